@@ -1,0 +1,1 @@
+"""Shape, stride and mask inference in pure Python, shared by both back ends."""

@@ -1,0 +1,87 @@
+"""Checks of single arguments. Each message names the operator, the argument and the value."""
+
+import reprlib
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from fastops.plan.base import DType, Shape
+
+
+def show(value: object) -> str:
+    """A repr that stays short for any value."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    return reprlib.repr(value)
+
+
+def integer(operator: str, name: str, value: Any) -> int:
+    if type(value) is int:
+        return value
+    try:
+        if not isinstance(value, bool | np.bool_):
+            return index(value)
+    except TypeError:
+        pass
+    raise TypeError(f"{operator}: {name} must be an integer, not {show(value)}")
+
+
+def integers(operator: str, name: str, values: Any) -> tuple[int, ...]:
+    try:
+        if type(values) is list or not isinstance(values, set | frozenset | dict | bytes | str):
+            return tuple(map(index, values))
+    except TypeError:
+        pass
+    raise TypeError(f"{operator}: {name} must be a sequence of integers, not {show(values)}")
+
+
+def natural(operator: str, name: str, value: Any) -> int:
+    number = integer(operator, name, value)
+    if number < 0:
+        raise ValueError(f"{operator}: {name} must be 0 or more, not {show(number)}")
+    return number
+
+
+def shape_of(operator: str, name: str, value: Any) -> Shape:
+    shape = integers(operator, name, value)
+    if min(shape, default=0) < 0:
+        raise ValueError(f"{operator}: {name} must have lengths of 0 or more, not {show(shape)}")
+    return shape
+
+
+def flag(operator: str, name: str, value: Any) -> bool:
+    if isinstance(value, int | np.bool_ | np.integer):
+        return bool(value)
+    raise TypeError(f"{operator}: {name} must be True or False, not {show(value)}")
+
+
+def choice(operator: str, name: str, value: Any, allowed: tuple[str, ...]) -> str:
+    if isinstance(value, str) and value in allowed:
+        return value
+    options = ", ".join(map(repr, allowed))
+    raise ValueError(f"{operator}: {name} must be one of {options}, not {show(value)}")
+
+
+def axis_in(operator: str, value: Any, rank: int) -> int:
+    axis = integer(operator, "axis", value)
+    if not -rank <= axis < rank:
+        allowed = f"axis must lie in [{-rank}, {rank - 1}]" if rank else "the input has no axis"
+        raise np.exceptions.AxisError(axis, rank, f"{operator}: {allowed}")
+    return axis % rank
+
+
+def dtype_of(operator: str, value: Any) -> DType:
+    try:
+        dtype: DType = np.dtype(value)
+    except (TypeError, ValueError, SyntaxError):
+        raise TypeError(f"{operator}: dtype must name a NumPy dtype, not {show(value)}") from None
+    return dtype
+
+
+def check_movable(operator: str, name: str, dtype: DType) -> None:
+    if dtype.hasobject or dtype.subdtype or (dtype.kind in "SU" and not dtype.itemsize):
+        raise TypeError(
+            f"{operator}: {name} has dtype {dtype}; only dtypes of a fixed size that hold no "
+            "Python objects are allowed"
+        )

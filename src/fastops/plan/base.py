@@ -1,0 +1,72 @@
+"""What every plan has, and how plans are cached."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+Shape = tuple[int, ...]
+DType = np.dtype[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+MAX_RANK = 64  # NumPy's limit
+CACHED_PLANS = 512  # per operator: every call site of a program, in a megabyte or two
+
+
+class Result(NamedTuple):
+    """One C-contiguous output. A `zeroed` one should come zero-filled from the allocator."""
+
+    shape: Shape
+    dtype: DType
+    zeroed: bool = False
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A validated call without its data. Plans hash by identity, so back ends key on them."""
+
+    operator: str
+    results: tuple[Result, ...]
+
+    def __post_init__(self) -> None:
+        for shape, dtype, _ in self.results:
+            if math.prod(filter(None, shape)) * max(dtype.itemsize, 1) > sys.maxsize:
+                raise ValueError(
+                    f"{self.operator}: a {dtype} result of shape {shape} is too large; "
+                    f"an array holds at most {sys.maxsize} bytes"
+                )
+
+
+def checked_rank(operator: str, shape: Shape) -> Shape:
+    if len(shape) > MAX_RANK:
+        raise ValueError(
+            f"{operator}: the result would have {len(shape)} axes; at most {MAX_RANK} are allowed"
+        )
+    return shape
+
+
+def planner(function: Function) -> Function:
+    """Cache a function of users' arguments, which may be unhashable when they are wrong."""
+    recent = cached(function)
+
+    def plan(*arguments: Any) -> Any:
+        try:
+            return recent(*arguments)
+        except TypeError:
+            pass
+        return function(*arguments)  # raises with the argument's name
+
+    return cast(Function, plan)
+
+
+def cached(function: Function) -> Function:
+    """Keep recent results. Keys are typed, so that a bad 1.0 never hits the entry of a good 1."""
+    return cast(Function, lru_cache(maxsize=CACHED_PLANS, typed=True)(function))

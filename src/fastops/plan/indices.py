@@ -1,0 +1,27 @@
+"""How an array of indices or keys is read: in C order, by mathematical value."""
+
+from typing import NamedTuple
+
+from fastops.plan.base import DType, Shape
+from fastops.plan.window import Window, c_strides, size, window_of
+
+
+class Indices(NamedTuple):
+    window: Window  # source: bytes; target: flat position
+    dtype: DType
+
+    @property
+    def length(self) -> int:
+        return size(self.window)
+
+    @property
+    def signed(self) -> bool:
+        return self.dtype.kind == "i"
+
+
+def plan_indices(
+    operator: str, name: str, shape: Shape, strides: Shape, dtype: DType, allow_bool: bool = False
+) -> Indices:
+    if dtype.kind not in ("biu" if allow_bool else "iu"):
+        raise TypeError(f"{operator}: {name} has dtype {dtype}; an integer dtype is required")
+    return Indices(window_of(shape, strides, c_strides(shape)), dtype)

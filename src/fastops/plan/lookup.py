@@ -1,0 +1,145 @@
+"""Plans for take and for a table's lookup, find and contains.
+
+Each resolves indices or keys to rows; take and lookup then gather those rows.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastops.plan import arguments
+from fastops.plan.base import DType, Plan, Result, Shape, cached, checked_rank, planner
+from fastops.plan.indices import Indices, plan_indices
+from fastops.plan.table import Table
+from fastops.plan.window import Window, c_strides, split_run, window_of
+
+BOOL = np.dtype(np.bool_)
+INT64 = np.dtype(np.int64)
+
+
+class Rows(NamedTuple):
+    """How indices become rows, with -1 for a miss.
+
+    With a table they are keys to probe for. Without, they are rows already: `wrap` is added
+    to a negative one, and what then lies outside [0, limit) is a miss.
+    """
+
+    indices: Indices
+    table: Table | None
+    limit: int = 0
+    wrap: int = 0
+
+    @property
+    def top_bit_misses(self) -> bool:
+        """Whether equal 64-bit patterns with the top bit set stand for different numbers."""
+        return self.table is not None and self.table.signed != self.indices.signed
+
+
+@dataclass(frozen=True, eq=False)
+class FindPlan(Plan):
+    """Takes (lookups, index); gives (rows) or (hits), as the result's dtype says."""
+
+    rows: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class GatherPlan(Plan):
+    """Moves an item for each position of (outer, indices, inner).
+
+    A take is `strict`: it takes (indices, x), gives (result), and a miss is an error.
+    A lookup takes (lookups, values, index, default) and gives (values, hits).
+    """
+
+    rows: Rows
+    outer: Window  # the axes before the indexed one; both strides in bytes
+    inner: Window  # the axes after it
+    item: int  # bytes that are contiguous on both sides
+    source_step: int  # bytes between rows of the source
+    target_step: int  # bytes of the result for each index
+    default_step: int  # as target_step for a default of the result's shape; 0 for one row
+    strict: bool
+
+
+def take_shape(shape: Shape, indices: Shape, axis: Any) -> tuple[Shape, int]:
+    """The shape, and the position of the indexed axis."""
+    if axis is None and len(shape) != 1:
+        raise ValueError(f"take: axis may be None only for a 1-D x, not for shape {shape}")
+    position = 0 if axis is None else arguments.axis_in("take", axis, len(shape))
+    if shape[position] == 0 and math.prod(indices):
+        raise IndexError(f"take: axis {position} of x is empty, so indices must be empty too")
+    return checked_rank("take", shape[:position] + indices + shape[position + 1 :]), position
+
+
+def lookup_shape(operator: str, lookups: Shape, values: Shape) -> Shape:
+    return checked_rank(operator, lookups + values[1:])
+
+
+def _plan_gather(
+    operator: str,
+    results: tuple[Result, ...],
+    rows: Rows,
+    shape: Shape,
+    strides: Shape,
+    axis: int,
+    default_per_lookup: bool = False,
+) -> GatherPlan:
+    itemsize = results[0].dtype.itemsize
+    before, after = slice(axis), slice(axis + 1, None)
+    target = c_strides((*shape[before], rows.indices.length, *shape[after]), itemsize)
+    inner, item = split_run(window_of(shape[after], strides[after], target[after]), itemsize)
+    return GatherPlan(
+        operator,
+        results,
+        rows=rows,
+        outer=window_of(shape[before], strides[before], target[before]),
+        inner=inner,
+        item=item,
+        source_step=strides[axis],
+        target_step=target[axis],
+        default_step=target[axis] if default_per_lookup else 0,
+        strict=len(results) == 1,
+    )
+
+
+@planner
+def plan_take(
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
+    index_shape: Shape,
+    index_strides: Shape,
+    index_dtype: DType,
+    axis: int | None,
+) -> GatherPlan:
+    arguments.check_movable("take", "x", dtype)
+    indices = plan_indices("take", "indices", index_shape, index_strides, index_dtype)
+    new_shape, axis = take_shape(shape, index_shape, axis)
+    rows = Rows(indices, None, limit=shape[axis], wrap=shape[axis] if indices.signed else 0)
+    return _plan_gather("take", (Result(new_shape, dtype),), rows, shape, strides, axis)
+
+
+@cached
+def plan_lookup(
+    operator: str,
+    lookup_layout: tuple[Shape, Shape, DType],
+    table: Table | None,
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
+    default_per_lookup: bool,
+) -> GatherPlan:
+    arguments.check_movable(operator, "values", dtype)
+    rows = Rows(plan_indices(operator, "lookups", *lookup_layout), table, limit=shape[0])
+    values = Result(lookup_shape(operator, lookup_layout[0], shape), dtype)
+    results = values, Result(lookup_layout[0], BOOL)
+    return _plan_gather(operator, results, rows, shape, strides, 0, default_per_lookup)
+
+
+@cached
+def plan_find(
+    operator: str, shape: Shape, strides: Shape, dtype: DType, table: Table | None, answer: DType
+) -> FindPlan:
+    indices = plan_indices(operator, "lookups", shape, strides, dtype)
+    return FindPlan(operator, (Result(shape, answer),), Rows(indices, table, limit=2**63 - 1))

@@ -1,0 +1,78 @@
+"""Plans for one_hot."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from fastops.plan import arguments
+from fastops.plan.base import DType, Plan, Result, Shape, checked_rank, planner
+from fastops.plan.indices import Indices, plan_indices
+
+OPERATOR = "one_hot"
+
+# From this size glibc always maps fresh pages, so that zeros cost nothing extra.
+FREE_ZEROS_BYTES = 32 << 20
+# With shorter lines, writing every element is faster than picking out the on values.
+SPARSE_LINE_BYTES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class OneHotPlan(Plan):
+    """Takes (indices), seen as (outer, inner); gives (result), seen as (outer, depth, inner)."""
+
+    indices: Indices
+    outer: int
+    depth: int
+    inner: int
+    on: bytes
+    off: bytes
+    wrap: int  # added to a negative index
+    strict: bool  # an index out of range is an error
+
+    @property
+    def width(self) -> int:
+        return len(self.on)
+
+
+def result_shape(shape: Shape, depth: Any, axis: Any) -> tuple[Shape, int]:
+    """The shape, and the position of the new axis in it."""
+    position = arguments.axis_in(OPERATOR, axis, len(shape) + 1)
+    length = arguments.natural(OPERATOR, "depth", depth)
+    return checked_rank(OPERATOR, (*shape[:position], length, *shape[position:])), position
+
+
+@planner
+def plan_one_hot(
+    shape: Shape,
+    strides: Shape,
+    index_dtype: DType,
+    depth: int,
+    axis: int,
+    dtype: DType,
+    on: bytes,
+    off: bytes,
+    out_of_range: str,
+    allocates: bool,
+) -> OneHotPlan:
+    indices = plan_indices(OPERATOR, "indices", shape, strides, index_dtype, allow_bool=True)
+    rule = arguments.choice(OPERATOR, "out_of_range", out_of_range, ("off", "wrap", "raise"))
+    new_shape, position = result_shape(shape, depth, axis)
+    depth = new_shape[position]
+    zeroed = (
+        allocates
+        and not any(off)
+        and depth * dtype.itemsize >= SPARSE_LINE_BYTES
+        and Result(new_shape, dtype).nbytes >= FREE_ZEROS_BYTES
+    )
+    return OneHotPlan(
+        OPERATOR,
+        (Result(new_shape, dtype, zeroed),),
+        indices=indices,
+        outer=math.prod(shape[:position]),
+        depth=depth,
+        inner=math.prod(shape[position:]),
+        on=on,
+        off=off,
+        wrap=depth if rule == "wrap" and indices.signed else 0,
+        strict=rule == "raise",
+    )

@@ -1,0 +1,58 @@
+"""Order-preserving integer keys, which give every comparable dtype and direction one kernel.
+
+A kernel reads an element's bits as a signed integer ``v`` of the same width, and the highest
+key wins. For integers the key is ``v ^ flip``. For floats::
+
+    m = v & magnitude
+    key = nan_key if unsigned(m) > infinity else (-m if v < 0 else m) ^ flip
+
+so that -0.0 equals 0.0 and all NaNs are equal. Bools take the float form, with every nonzero
+byte in the role of NaN, because a bool array can hold bytes other than 0 and 1.
+"""
+
+from typing import NamedTuple
+
+from fastops.plan.base import DType, cached
+
+# By name, which lets bfloat16 in without importing ml_dtypes.
+INFINITY_BITS = {
+    "float16": 0x7C00,
+    "bfloat16": 0x7F80,
+    "float32": 0x7F80_0000,
+    "float64": 0x7FF0_0000_0000_0000,
+}
+
+
+class Ordering(NamedTuple):
+    width: int
+    floating: bool
+    swapped: bool  # the bytes are in the other order
+    flip: int
+    magnitude: int
+    infinity: int
+    nan_key: int
+    ceiling: int  # no key is higher, so a search for the first may stop here
+
+    @property
+    def floor(self) -> int:
+        return -(1 << (8 * self.width - 1))
+
+
+@cached
+def ordering(operator: str, dtype: DType, smallest: bool, nan_wins: bool) -> Ordering:
+    width, swapped = dtype.itemsize, not dtype.isnative
+    if dtype.kind not in "biu" and dtype.name not in INFINITY_BITS:
+        raise TypeError(
+            f"{operator}: x has dtype {dtype}; only bool, integers, float16, bfloat16, float32 "
+            "and float64 can be compared"
+        )
+    top = (1 << (8 * width - 1)) - 1
+    flip = -1 if smallest else 0
+    if dtype.kind == "b":
+        return Ordering(1, True, False, flip, -1, 0, top ^ flip, flip or top)
+    if dtype.kind in "iu":
+        sign = ~top if dtype.kind == "u" else 0
+        return Ordering(width, False, swapped, flip ^ sign, 0, 0, 0, top)
+    infinity = INFINITY_BITS[dtype.name]
+    nan_key, ceiling = (top, top) if nan_wins else (~top, infinity + flip)
+    return Ordering(width, True, swapped, flip, top, infinity, nan_key, ceiling)

@@ -1,0 +1,82 @@
+"""The hash index, whose layout both back ends share.
+
+The index is an array of 64-byte buckets, so that a probe reads one cache line::
+
+    bytes  0-39   five 64-bit hashes. The hash is a bijection, so equal hashes mean equal keys.
+    bytes 40-59   five 32-bit rows, each plus one. Zero marks a free slot: no key is reserved.
+    bytes 60-63   the overflow filter. A key that found this bucket full set bit `hash % 32`.
+
+Slots fill in order. A key that overflows goes to the next bucket, wrapping around inside its
+group of buckets, so threads can build different groups without locks.
+"""
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastops.plan.base import DType, Plan, Result, Shape, cached
+from fastops.plan.indices import Indices, plan_indices
+
+BUCKET_BYTES = 64
+SLOTS = 5
+ROWS_OFFSET = 8 * SLOTS
+MAX_KEYS = 2**32 - 2
+
+# hash = x * MIX_2, where x = y ^ (y >> 32) and y = (key ^ SEED) * MIX_1. Both factors are odd.
+MIX_1 = 0x9E37_79B9_7F4A_7C15 - 2**64
+MIX_2 = 0xD6E8_FEB8_6659_FD93 - 2**64
+# Drawn per process, so that nobody can prepare keys that collide.
+SEED = int.from_bytes(os.urandom(8), signed=True)
+
+# A group has 5120 slots for 3360 keys on average, 30 standard deviations short of filling.
+GROUP_BUCKETS = 1024
+# With the 8-byte snapshot of each key, a large table stays under 28 bytes a key.
+BYTES_PER_KEY = 19.5
+# A smaller index sits in cache whatever its load, so it is kept sparse and rarely overflows.
+SPARSE_BUCKETS = 8192
+
+
+class Table(NamedTuple):
+    buckets: int
+    signed: bool  # whether a key whose top bit is set is negative
+
+    @property
+    def group_mask(self) -> int:
+        return min(self.buckets, GROUP_BUCKETS) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class BuildPlan(Plan):
+    """Takes (keys); gives (index)."""
+
+    keys: Indices
+    table: Table
+
+
+def check_keys_shape(operator: str, keys: Shape, values: Shape | None) -> None:
+    if len(keys) != 1:
+        raise ValueError(f"{operator}: keys must be 1-D, not of shape {keys}")
+    if values is not None and values[:1] != keys:
+        raise ValueError(
+            f"{operator}: values has shape {values}; it needs one row for each of the "
+            f"{keys[0]} keys"
+        )
+    if keys[0] > MAX_KEYS:
+        raise ValueError(f"{operator}: keys has {keys[0]} entries; at most {MAX_KEYS} are allowed")
+
+
+def bucket_count(keys: int) -> int:
+    sparse = min(1 << (keys // 2).bit_length(), SPARSE_BUCKETS)
+    groups = int(keys * BYTES_PER_KEY / BUCKET_BYTES / GROUP_BUCKETS) + 1
+    return sparse if sparse * BUCKET_BYTES >= keys * BYTES_PER_KEY else groups * GROUP_BUCKETS
+
+
+@cached
+def plan_build(operator: str, shape: Shape, strides: Shape, dtype: DType) -> BuildPlan:
+    keys = plan_indices(operator, "keys", shape, strides, dtype)
+    table = Table(bucket_count(shape[0]), keys.signed)
+    # One spare bucket lets a back end start the index on a cache line.
+    index = Result(((table.buckets + 1) * BUCKET_BYTES,), np.dtype(np.uint8))
+    return BuildPlan(operator, (index,), keys, table)

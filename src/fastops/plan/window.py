@@ -1,0 +1,92 @@
+"""The window: the few axes that a kernel iterates, with a stride for each operand.
+
+Slicing a (8, 100, 200, 3) uint8 batch as ``x[:, 10:90]`` reads with the strides
+(60000, 600, 3, 1) and writes with (48000, 600, 3, 1). The last three axes chain in both
+operands, so the window has two: 8 steps of (60000, 48000) and 48000 steps of (1, 1).
+
+Kernels iterate up to four axes. Further ones slide that 4-D window over the arrays.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fastops.plan.base import Shape
+
+
+class Axis(NamedTuple):
+    """An extent, and how far each of two operands moves with one step along it."""
+
+    extent: int
+    source: int
+    target: int
+
+
+Window = tuple[Axis, ...]  # outermost axis first
+
+UNIT = Axis(1, 0, 0)
+
+
+def c_strides(shape: Shape, itemsize: int = 1) -> Shape:
+    strides = []
+    for extent in reversed(shape):
+        strides.append(itemsize)
+        itemsize *= extent
+    return tuple(reversed(strides))
+
+
+def collapse(axes: Iterable[Axis]) -> Window:
+    """Drop axes of length 1, and merge neighbours whose strides chain in both operands."""
+    window: list[Axis] = []
+    for axis in axes:
+        extent, source, target = axis
+        if extent == 0:
+            return (Axis(0, 0, 0),)
+        if extent == 1:
+            continue
+        if window and window[-1][1:] == (extent * source, extent * target):
+            window[-1] = Axis(window[-1].extent * extent, source, target)
+        else:
+            window.append(axis)
+    return tuple(window)
+
+
+def window_of(shape: Shape, source: Shape, target: Shape) -> Window:
+    return collapse(map(Axis, shape, source, target))
+
+
+def in_memory_order(axes: Iterable[Axis]) -> tuple[Window, int, int]:
+    """Flip and sort axes so that the source is read upwards, for work that may go in any order.
+
+    Returns the window, and the source and target offsets of its first element.
+    """
+    upward, source_offset, target_offset = [], 0, 0
+    for extent, source, target in axes:
+        if source < 0 < extent:
+            source_offset += (extent - 1) * source
+            target_offset += (extent - 1) * target
+            source, target = -source, -target
+        upward.append(Axis(extent, source, target))
+    upward.sort(key=lambda axis: -axis.source)
+    return collapse(upward), source_offset, target_offset
+
+
+def split_run(window: Window, itemsize: int) -> tuple[Window, int]:
+    """Fold an innermost axis that is contiguous in both operands into the size of an item."""
+    if window and window[-1].source == window[-1].target == itemsize:
+        return window[:-1], window[-1].extent * itemsize
+    return window, itemsize
+
+
+def padded(window: Window, rank: int) -> Window:
+    return (UNIT,) * (rank - len(window)) + window
+
+
+def size(window: Window) -> int:
+    return math.prod([axis.extent for axis in window])
+
+
+def span(window: Window, itemsize: int) -> tuple[int, int]:
+    """The offsets of the lowest source byte and of the byte after the highest."""
+    reaches = [(axis.extent - 1) * axis.source for axis in window]
+    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
