@@ -1,0 +1,32 @@
+"""Fast indexing operators for NumPy arrays."""
+
+from fastops import infer
+from fastops.errors import BackendError
+from fastops.ops.argminmax import argmax, argmin, nanargmax, nanargmin
+from fastops.ops.lookup import HashTable, hashtable_lookup
+from fastops.ops.one_hot import one_hot
+from fastops.ops.strided_slice import copy, strided_slice
+from fastops.ops.take import take
+from fastops.ops.types import ValuesHits, ValuesIndices
+from fastops.threads import get_num_threads, set_num_threads
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BackendError",
+    "HashTable",
+    "ValuesHits",
+    "ValuesIndices",
+    "argmax",
+    "argmin",
+    "copy",
+    "get_num_threads",
+    "hashtable_lookup",
+    "infer",
+    "nanargmax",
+    "nanargmin",
+    "one_hot",
+    "set_num_threads",
+    "strided_slice",
+    "take",
+]

@@ -1,0 +1,41 @@
+"""The CPU back end. Its modules choose a traversal for a plan; `kernels/` holds the loops."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastops.cpu import argminmax, lookup, one_hot, strided_slice, table
+from fastops.cpu.launch import Launch
+from fastops.errors import BadDataError
+from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.base import Plan, cached
+from fastops.plan.lookup import FindPlan, GatherPlan
+from fastops.plan.one_hot import OneHotPlan
+from fastops.plan.strided_slice import CopyPlan
+from fastops.plan.table import BuildPlan
+
+_PREPARE: dict[type[Plan], Callable[[Any], Launch]] = {
+    ArgMinMaxPlan: argminmax.prepare,
+    CopyPlan: strided_slice.prepare,
+    OneHotPlan: one_hot.prepare,
+    BuildPlan: table.prepare,
+    FindPlan: lookup.prepare_find,
+    GatherPlan: lookup.prepare_gather,
+}
+
+
+@cached
+def _launch_for(plan: Plan) -> Launch:
+    return _PREPARE[type(plan)](plan)
+
+
+def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> list[Any]:
+    """Fill `outs`, and a new array for each that is None."""
+    results = []
+    for shape, dtype, zeroed in plan.results:
+        given = outs[len(results)] if outs else None
+        results.append((np.zeros if zeroed else np.empty)(shape, dtype) if given is None else given)
+    if not _launch_for(plan)(*inputs, *results):
+        raise BadDataError
+    return results

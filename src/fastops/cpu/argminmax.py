@@ -1,0 +1,213 @@
+"""Chooses a traversal for argmin and argmax, and splits long reductions among threads."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastops import threads
+from fastops.cpu import library
+from fastops.cpu.launch import PARALLEL_WORK, Launch, bind, nothing
+from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
+from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.ordering import Ordering
+from fastops.plan.window import Axis, Window, padded, size, span
+
+MAX_WINNERS = 2048  # results in a tile
+COLUMN_BYTES = 4096  # the width of a tile of columns: a page, which memory streams well
+SHORT_ROW_BYTES = 256  # longer rows are searched faster one at a time
+STAGED_BYTES = 8192
+TILE_BYTES = 64 << 10
+TILES_PER_THREAD = 4  # with fewer, a reduction is split into parts
+
+_NO_PARTIALS = np.empty(0, np.int64)
+
+
+class Output(NamedTuple):
+    """Comes first in an argument block, so that the block's address is also the output's."""
+
+    finish: int
+    partial: int  # winners go to the partials, to be merged later
+    results: int
+    lane: Axis  # the kept axis along which a tile's results lie
+    x_offset: int
+    result_offset: int
+    width: int
+    returns_values: int
+    by_index: Walk
+    index_stride: int
+    index_width: int
+    index_swapped: int
+    skips_nan: int
+    nan_key: int
+    fills: int
+    fill: int
+
+
+class Search(NamedTuple):
+    output: Output
+    ordering: Ordering
+    tie: int
+    kept: Walk
+    reduced: Walk  # its tiles are segments of `run`
+    run: Axis
+    x_offset: int
+    index_offset: int
+    limit: int  # the offset after x's last byte
+    parts: int
+    part_segments: int
+    stage: int
+    stages: int
+    fold: int
+    ahead: int
+    ahead_bytes: int
+
+
+class Merge(NamedTuple):
+    output: Output
+    kept: Walk
+    parts: int
+    tie: int
+
+
+class Traversal(NamedTuple):
+    kernel: str
+    cost: float  # rough cycles for each element
+    lanes: Cut  # of the kept window
+    segments: Cut  # of the reduced window
+    stages: bool
+    fold: int = 1
+
+
+def _candidates(window: Window) -> set[int]:
+    """The axes worth running along: the densest and the longest."""
+    return {len(window) - 1, max(range(len(window)), key=lambda i: window[i].extent)}
+
+
+def _long_rows(plan: ArgMinMaxPlan, kept: Window, reduced: Window, axis: int) -> Traversal:
+    run, width = reduced[axis], plan.ordering.width
+    stages = run.source != width or plan.ordering.swapped
+    cost = _read_cost(run, width, stages) + (30 + 8 * (len(reduced) > 1)) / run.extent
+    segment = even_block(run.extent, (STAGED_BYTES if stages else TILE_BYTES) // width, 64)
+    lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16))
+    # Rows that share cache lines go in one tile, so that memory is read once.
+    rows = (
+        LINE_BYTES // width
+        if kept[lane].source < run.source
+        else TILE_BYTES // (size(reduced) * width)
+    )
+    lanes = Cut(lane, even_block(kept[lane].extent, min(rows, MAX_WINNERS)))
+    return Traversal("long_rows", cost, lanes, Cut(axis, segment), stages)
+
+
+def _short_rows(plan: ArgMinMaxPlan, kept: Window, reduced: Window, axis: int) -> Traversal | None:
+    lane, (run, *others), width = kept[axis], reduced, plan.ordering.width
+    row_bytes = (run.extent - 1) * run.source + width
+    if others or run.source % width or max(row_bytes, run.extent) > SHORT_ROW_BYTES:
+        return None
+    stages = plan.ordering.swapped
+    rows = even_block(lane.extent, min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // 4), 64)
+    filled = lane.extent / max(lane.extent, VECTOR_BYTES // width)
+    cost = (-(-row_bytes // 16) * 1.2 / filled + 60 / lane.extent) / run.extent + 1.5 * stages
+    return Traversal("short_rows", cost, Cut(axis, rows), Cut(0, WHOLE), stages)
+
+
+def _columns(plan: ArgMinMaxPlan, kept: Window, reduced: Window, axis: int) -> Traversal:
+    lane, width = kept[axis], plan.ordering.width
+    longest = max(range(len(reduced)), key=lambda i: reduced[i].extent)
+    run = reduced[longest]
+    stages = lane.source != width or plan.ordering.swapped
+    columns = even_block(lane.extent, min(COLUMN_BYTES // width, MAX_WINNERS), 64)
+    fold = 1
+    if run.source == lane.extent * lane.source:
+        # Folded lanes are merged one by one, which must stay a small part of the work.
+        fold = max(min(1024 // (lane.extent * width), run.extent * width // 256), 1)
+    steps = min(256**width, max(4 * TILE_BYTES // (min(columns, lane.extent) * fold * width), 64))
+    segments = Cut(longest, even_block(run.extent, steps * fold, fold))
+    cost = _read_cost(lane, width, stages) + (6 + 100 / run.extent) / (lane.extent * fold)
+    return Traversal("columns", cost + 0.5 / run.extent, Cut(axis, columns), segments, stages, fold)
+
+
+def _read_cost(axis: Axis, width: int, stages: bool) -> float:
+    return 1 + min(axis.source, LINE_BYTES) / 32 if stages else width / 32
+
+
+def _choose(plan: ArgMinMaxPlan, kept: Window, reduced: Window) -> Traversal:
+    options = [_long_rows(plan, kept, reduced, axis) for axis in _candidates(reduced)]
+    if plan.kept:
+        for axis in _candidates(kept):
+            options.append(_columns(plan, kept, reduced, axis))
+            options += filter(None, [_short_rows(plan, kept, reduced, axis)])
+    return min(options, key=lambda option: option.cost)
+
+
+def _output(plan: ArgMinMaxPlan, lane: Axis) -> Output:
+    return Output(
+        finish=library.address("winners.finish"),
+        partial=False,
+        results=size(plan.kept),
+        lane=lane,
+        x_offset=plan.x_offset,
+        result_offset=plan.result_offset,
+        width=plan.ordering.width,
+        returns_values=plan.returns_values,
+        by_index=walk(plan.by_index),
+        index_stride=padded(plan.by_index, 1)[-1].source,
+        index_width=plan.index_dtype.itemsize,
+        index_swapped=not plan.index_dtype.isnative,
+        skips_nan=plan.skips_nan,
+        nan_key=plan.ordering.nan_key,
+        fills=plan.fill is not None,
+        fill=plan.fill or 0,
+    )
+
+
+def prepare(plan: ArgMinMaxPlan) -> Launch:
+    results, order = size(plan.kept), plan.ordering
+    if not results:
+        return nothing
+    kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
+    chosen = _choose(plan, kept, reduced)
+    tiles, segments = walk(kept, [chosen.lanes]), walk(reduced, [chosen.segments])
+    lane = kept[chosen.lanes.axis]
+
+    work = results * (int(size(reduced) * max(order.width, 16 * chosen.cost)) + 8)
+    wanted = TILES_PER_THREAD * threads.get_num_threads() if work >= PARALLEL_WORK else 1
+    part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
+    parts = -(-segments.tiles // part_segments)
+
+    output, x_offset = _output(plan, lane), plan.x_offset + plan.reduced_offset
+    group_bytes = VECTOR_BYTES // order.width * lane.source
+    arguments = Search(
+        output._replace(partial=parts > 1),
+        order,
+        plan.tie,
+        tiles,
+        segments,
+        run=reduced[chosen.segments.axis],
+        x_offset=x_offset,
+        index_offset=plan.index_offset,
+        limit=x_offset + span(kept + reduced, order.width)[1],
+        parts=parts,
+        part_segments=part_segments,
+        stage=library.address("staging.stage", order.width),
+        stages=chosen.stages,
+        fold=chosen.fold,
+        ahead=max(2 * group_bytes, 4096),
+        ahead_bytes=group_bytes if lane.source <= SHORT_ROW_BYTES else 0,
+    )
+    kernel = library.address(f"argminmax.{chosen.kernel}", order.width, order.floating)
+    search = bind(kernel, arguments, tiles.tiles * parts, work)
+    if parts == 1:
+        return partial(search, _NO_PARTIALS)
+
+    merging = Merge(output, tiles, parts, plan.tie)
+    merge = bind(library.address("winners.merge"), merging, tiles.tiles, 32 * parts * results)
+
+    def search_and_merge(*arrays: Any) -> int:
+        partials = np.empty((parts, 2, results), np.int64)
+        search(partials, *arrays)
+        return merge(partials, *arrays)
+
+    return search_and_merge

@@ -1,0 +1,129 @@
+"""Resolves indices to rows, and gathers rows."""
+
+from collections.abc import Callable
+
+from fastops.cpu.indices import BLOCK
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import call, load, prefetch, scratch, store, word
+from fastops.cpu.kernels.memory import copy_bytes, mover, prefetch_range
+from fastops.cpu.kernels.simd import (
+    WORD_LANES,
+    WORDS,
+    below,
+    bits,
+    lane_numbers,
+    resize,
+    select,
+    vector,
+)
+from fastops.cpu.kernels.walker import locate
+from fastops.cpu.lookup import MAX_AHEAD, Find, Gather, Resolver
+from fastops.cpu.target import LINE_BYTES
+
+ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
+FLAGS = vector(1, WORD_LANES)
+# The hardware follows a longer row by itself once it has seen the start.
+PREFETCHED_BYTES = 1024
+
+
+def bounded() -> Callable[..., int]:
+    """Resolves a block of indices to rows. Returns whether all were in range."""
+
+    def run(resolver: int, indices: int, index: int, first: int, count: int, rows: int) -> int:
+        a = load(Resolver, resolver)
+        call(a.reader.read, (resolver, indices, first, count, rows))
+        outside = 0
+        for i in range(0, count, WORD_LANES):
+            row = load(WORDS, rows + 8 * i)
+            row += (row >> 63) & a.wrap
+            inside = below(row, a.limit)
+            outside |= ~bits(inside) & bits(lane_numbers(WORDS) < count - i)
+            store(rows + 8 * i, select(inside, row, -1))
+        return outside == 0
+
+    return run
+
+
+@helper
+def _write_hits(target: int, rows: int, count: int) -> None:
+    flags = scratch(BLOCK)
+    for i in range(0, count, WORD_LANES):
+        store(flags + i, resize(FLAGS, load(WORDS, rows + 8 * i) >= 0, False))
+    copy_bytes(target, flags, count)
+
+
+def find() -> Callable[..., int]:
+    """Arrays: (lookups, index, result)."""
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Find, arguments)
+        rows = scratch(ROWS_BYTES)
+        for number in range(first, end):
+            tile = locate(a.walk, number)
+            count = tile.counts[0]
+            call(
+                a.resolver.resolve,
+                (arguments, word(arrays, 0), word(arrays, 1), tile.start, count, rows),
+            )
+            if a.gives_rows:
+                copy_bytes(word(arrays, 2) + 8 * tile.start, rows, 8 * count)
+            else:
+                _write_hits(word(arrays, 2) + tile.start, rows, count)
+        return 1
+
+    return run
+
+
+def gather(piece: int, exact: bool) -> Callable[..., int]:
+    """Arrays: (indices, x, result), or (lookups, values, index, default, result, hits)."""
+    move = mover(piece, exact)
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Gather, arguments)
+        rows, sources = scratch(ROWS_BYTES), scratch(ROWS_BYTES)
+        result = word(arrays, 2 if a.strict else 4)
+        resolved = -1
+        for number in range(first, end):
+            tile = locate(a.walk, number)
+            count, size, inners, outers = tile.counts
+            if tile.start != resolved:
+                resolved = tile.start
+                inside = call(
+                    a.resolver.resolve,
+                    (arguments, word(arrays, 0), word(arrays, 2), resolved, count, rows),
+                )
+                if not a.strict:
+                    _write_hits(word(arrays, 5) + resolved, rows, count)
+                elif not inside:
+                    return 0
+            # The default is laid out like the result, or like one row of it.
+            default = word(arrays, 3) + tile.target + resolved * (a.default_step - a.target_step)
+            for inner in range(inners if a.moves else 0):
+                x = word(arrays, 1) + tile.source + inner * a.inner.source
+                for i in range(0, count, WORD_LANES):
+                    row = load(WORDS, rows + 8 * i)
+                    miss = (lane_numbers(WORDS) + i) * a.default_step + (
+                        default + inner * a.inner.target
+                    )
+                    store(sources + 8 * i, select(row < 0, miss, row * a.source_step + x))
+                for outer in range(outers):
+                    shift = outer * a.outer.source
+                    target = result + tile.target + inner * a.inner.target + outer * a.outer.target
+                    if not a.ahead:
+                        for i in range(count):
+                            move(target + i * a.target_step, word(sources, i) + shift, size)
+                        continue
+                    for i in range(-a.ahead, count):
+                        if i + a.ahead < count:
+                            soon = word(sources, i + a.ahead) + shift
+                            if piece < LINE_BYTES or exact:
+                                prefetch(soon)
+                                if piece > 8 or not exact:
+                                    prefetch(soon + size - 1)
+                            else:
+                                prefetch_range(soon, min(size, PREFETCHED_BYTES))
+                        if i >= 0:
+                            move(target + i * a.target_step, word(sources, i) + shift, size)
+        return 1
+
+    return run

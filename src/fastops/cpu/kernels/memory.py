@@ -1,0 +1,74 @@
+"""Moves bytes, never touching one outside the given range."""
+
+from functools import cache
+from typing import Any
+
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import move_ends, move_piece, prefetch, scratch, store
+from fastops.cpu.kernels.simd import Vec, lane_numbers, store_where, vector
+from fastops.cpu.target import LINE_BYTES, MASKED_BYTES
+
+
+@helper
+def copy_short(target: int, source: int, size: int) -> None:
+    """Up to 64 bytes, as two pieces that may overlap."""
+    if size >= 32:
+        move_ends(target, source, size, 32)
+    elif size >= 16:
+        move_ends(target, source, size, 16)
+    elif size >= 8:
+        move_ends(target, source, size, 8)
+    elif size >= 4:
+        move_ends(target, source, size, 4)
+    elif size >= 2:
+        move_ends(target, source, size, 2)
+    elif size:
+        move_piece(target, source, 1)
+
+
+@helper
+def copy_bytes(target: int, source: int, size: int) -> None:
+    if size <= LINE_BYTES:
+        copy_short(target, source, size)
+        return
+    move_ends(target, source, size, LINE_BYTES)
+    # Between the ends, stores are aligned: one that straddles two lines costs double.
+    for offset in range(LINE_BYTES - target % LINE_BYTES, size - LINE_BYTES, LINE_BYTES):
+        move_piece(target + offset, source + offset, LINE_BYTES)
+
+
+@cache
+def mover(piece: int, exact: bool) -> Any:
+    """`move(target, source, size)` for the items of one class."""
+    if piece == LINE_BYTES and not exact:
+        return copy_bytes
+
+    @helper
+    def move(target: int, source: int, size: int) -> None:
+        move_ends(target, source, piece if exact else size, piece)
+
+    return move
+
+
+@helper
+def prefetch_range(address: int, size: int) -> None:
+    for line in range(address & -LINE_BYTES, address + size, LINE_BYTES):
+        prefetch(line)
+
+
+@cache
+def part_storer(lanes: int) -> Any:
+    """`store_part(address, value, size)` writes the first bytes of a vector of `lanes` bytes."""
+    kind = vector(1, lanes)
+
+    @helper
+    def masked(address: int, value: Vec, size: int) -> None:
+        store_where(address, value, lane_numbers(kind) < size)
+
+    @helper
+    def through_scratch(address: int, value: Vec, size: int) -> None:
+        whole = scratch(lanes)
+        store(whole, value)
+        copy_short(address, whole, size)
+
+    return masked if MASKED_BYTES else through_scratch

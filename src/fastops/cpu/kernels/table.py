@@ -1,0 +1,160 @@
+"""Builds and probes the hash index that `fastops.plan.table` lays out."""
+
+from collections.abc import Callable
+
+from numba import int32, uint32
+
+from fastops.cpu.indices import BLOCK
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    load,
+    lowest_bit,
+    prefetch,
+    scratch,
+    set_word,
+    store,
+    store_as,
+    word,
+)
+from fastops.cpu.kernels.simd import (
+    WORD_LANES,
+    WORDS,
+    below,
+    bits,
+    select,
+    shift_right,
+    splat,
+    vector,
+)
+from fastops.cpu.lookup import Resolver
+from fastops.cpu.table import Build
+from fastops.plan.table import BUCKET_BYTES, MIX_1, MIX_2, ROWS_OFFSET, SLOTS
+
+# How many keys ahead a bucket is fetched: enough to cover the latency of memory.
+AHEAD = 48
+BLOCK_BYTES = 8 * (BLOCK + AHEAD + WORD_LANES)
+BUCKET, BUCKET_ROWS = vector(8, BUCKET_BYTES // 8), vector(4, BUCKET_BYTES // 4)
+ALL_SLOTS = (1 << SLOTS) - 1
+FILTER_OFFSET = ROWS_OFFSET + 4 * SLOTS
+
+
+@helper
+def _first_bucket(index: int) -> int:
+    return (index + BUCKET_BYTES - 1) & -BUCKET_BYTES
+
+
+@helper
+def _hash(
+    keys: int, hashes: int, homes: int, count: int, seed: int, base: int, buckets: int
+) -> None:
+    """Hash a block of keys, and find the address of each one's first bucket."""
+    for i in range(0, 8 * count, 8 * WORD_LANES):
+        mixed = (load(WORDS, keys + i) ^ seed) * MIX_1
+        mixed = (mixed ^ shift_right(mixed, 32)) * MIX_2
+        store(hashes + i, mixed)
+        bucket = shift_right(shift_right(mixed, 32) * (buckets & 0xFFFF_FFFF), 32)
+        store(homes + i, bucket * BUCKET_BYTES + base)
+
+
+@helper
+def _next_bucket(bucket: int, base: int, group_mask: int) -> int:
+    offset, inside = bucket - base, group_mask * BUCKET_BYTES
+    return base + (offset & ~inside | (offset + BUCKET_BYTES) & inside)
+
+
+def build() -> Callable[..., int]:
+    """Arrays: (keys, index). A tile is a range of groups, and takes its keys in order."""
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Build, arguments)
+        hashes, homes, mine = scratch(BLOCK_BYTES), scratch(BLOCK_BYTES), scratch(BLOCK_BYTES)
+        base, group_bytes = _first_bucket(word(arrays, 1)), (a.group_mask + 1) * BUCKET_BYTES
+        groups = a.buckets // (a.group_mask + 1)
+        low, high = (
+            base + groups * first // a.parts * group_bytes,
+            base + groups * end // a.parts * group_bytes,
+        )
+        for bucket in range(low, high, BUCKET_BYTES):
+            store(bucket, splat(BUCKET, 0))
+        for start in range(0, a.count, BLOCK):
+            count, taken = min(BLOCK, a.count - start), 0
+            call(a.reader.read, (arguments, word(arrays, 0), start, count, hashes))
+            _hash(hashes, hashes, homes, count, a.seed, base, a.buckets)
+            for i in range(count):
+                set_word(mine, taken, i)
+                taken += below(word(homes, i) - low, high - low)
+            for turn in range(min(taken, AHEAD)):
+                prefetch(word(homes, word(mine, turn)))
+            for turn in range(taken):
+                prefetch(word(homes, word(mine, min(turn + AHEAD, taken - 1))))
+                i = word(mine, turn)
+                hashed, bucket = word(hashes, i), word(homes, i)
+                while True:
+                    same = bits(load(BUCKET, bucket) == hashed)
+                    free = bits(load(BUCKET_ROWS, bucket) == 0) >> ROWS_OFFSET // 4
+                    usable = (same | free) & ALL_SLOTS
+                    if usable:
+                        slot = lowest_bit(usable)
+                        set_word(bucket, slot, hashed)
+                        store_as(int32, bucket + ROWS_OFFSET + 4 * slot, start + i + 1)
+                        break
+                    overflowed = load(uint32, bucket + FILTER_OFFSET) | 1 << (hashed & 31)
+                    store_as(int32, bucket + FILTER_OFFSET, overflowed)
+                    bucket = _next_bucket(bucket, base, a.group_mask)
+        return 1
+
+    return run
+
+
+@helper
+def _look(bucket: int, hashed: int) -> tuple[int, int]:
+    """The row or -1, and 1 if the key may be in the next bucket."""
+    slot = lowest_bit(bits(load(BUCKET, bucket) == hashed) | 1 << SLOTS)
+    entry = load(uint32, bucket + ROWS_OFFSET + 4 * slot)  # the filter, if no slot matched
+    missed = -(slot == SLOTS)
+    return (entry - 1) | missed, entry >> (hashed & 31) & missed & 1
+
+
+def probe() -> Callable[..., int]:
+    """Resolves a block of keys to rows."""
+
+    def run(resolver: int, lookups: int, index: int, first: int, count: int, rows: int) -> int:
+        a = load(Resolver, resolver)
+        hashes, homes, later = scratch(BLOCK_BYTES), scratch(BLOCK_BYTES), scratch(BLOCK_BYTES)
+        base = _first_bucket(index)
+        call(a.reader.read, (resolver, lookups, first, count, rows))
+        _hash(rows, hashes, homes, count, a.seed, base, a.buckets)
+        foreign = 0
+        if a.top_bit_misses:
+            for i in range(0, 8 * count, 8 * WORD_LANES):
+                foreign |= bits(load(WORDS, rows + i) < 0)
+        for i in range(min(count, AHEAD)):
+            prefetch(word(homes, i))
+        waiting = 0
+        for i in range(count):
+            prefetch(word(homes, i + AHEAD))
+            row, again = _look(word(homes, i), word(hashes, i))
+            set_word(rows, i, row)
+            set_word(later, waiting, i)
+            waiting += again
+        # Keys that overflowed wait for a round of their own, so that no branch depends on a miss.
+        while waiting:
+            for turn in range(waiting):
+                i = word(later, turn)
+                set_word(homes, i, _next_bucket(word(homes, i), base, a.group_mask))
+                prefetch(word(homes, i))
+            turns, waiting = waiting, 0
+            for turn in range(turns):
+                i = word(later, turn)
+                row, again = _look(word(homes, i), word(hashes, i))
+                set_word(rows, i, row)
+                set_word(later, waiting, i)
+                waiting += again
+        if foreign:
+            call(a.reader.read, (resolver, lookups, first, count, hashes))
+            for i in range(count):
+                set_word(rows, i, select(word(hashes, i) < 0, -1, word(rows, i)))
+        return 1
+
+    return run

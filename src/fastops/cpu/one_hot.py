@@ -1,0 +1,88 @@
+"""Chooses a traversal for one_hot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastops.cpu import library
+from fastops.cpu.indices import BLOCK, Reader, reader
+from fastops.cpu.launch import Launch, Table, bind, nothing
+from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
+from fastops.cpu.variants import WIDTHS, item_class
+from fastops.plan.one_hot import OneHotPlan
+from fastops.plan.window import Axis
+
+NO_CLASS = 255  # the comparing kernels keep each index in one byte
+CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
+# A filled tile is still in the L1 cache when its on values are placed.
+FILL_BYTES = 32 << 10
+# In planes that are far apart, a shorter run would waste the memory bus.
+RUN_BYTES = 4096
+
+
+class OneHot(NamedTuple):
+    reader: Reader
+    walk: Walk
+    depth: int
+    inner: int
+    width: int
+    wrap: int
+    strict: int
+    fills: int
+    on: Table
+    off: Table
+    line_of_byte: Table
+    class_of_byte: Table
+
+
+def _repeated(value: bytes) -> Table:
+    length = -(-(len(value) + LINE_BYTES) // 8) * 8
+    return np.frombuffer((value * (length // max(len(value), 1) + 1))[:length].ljust(8), np.uint8)
+
+
+def prepare(plan: OneHotPlan) -> Launch:
+    depth, inner, width = plan.depth, plan.inner, plan.width
+    result = plan.results[0]
+    if not plan.indices.length or not (result.nbytes or plan.strict):
+        return nothing
+    if not depth:
+        return lambda *arrays: 0  # every index is out of range
+
+    line_bytes = depth * width
+    compares = depth <= NO_CLASS and not result.zeroed
+    labels = WHOLE
+    if compares and inner == 1 and line_bytes <= PERMUTE_BYTES:
+        kernel, index_width = library.address("one_hot.lines"), 2
+        inners, outers = 1, even_block(plan.outer, CLASS_BLOCK, 64)
+    elif compares and width in WIDTHS and inner * width >= VECTOR_BYTES:
+        kernel, index_width = library.address("one_hot.planes", width), 2
+        inners = even_block(inner, CLASS_BLOCK, 64) if inner > CLASS_BLOCK else inner
+        outers = even_block(
+            plan.outer, min(CLASS_BLOCK // inner, 4 * FILL_BYTES // (inner * line_bytes))
+        )
+    else:
+        kernel, index_width = library.address("one_hot.scatter", *item_class(width)), 8
+        inners = even_block(inner, min(BLOCK, RUN_BYTES // width))
+        outers = even_block(plan.outer, min(BLOCK // inner, FILL_BYTES // (inner * line_bytes)))
+        labels = even_block(depth, 16 * FILL_BYTES // (inners * width))
+
+    plane = inner * width
+    window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)
+    tiles = walk(window, [Cut(2, inners), Cut(0, outers), Cut(1, labels)])
+    byte = np.arange(PERMUTE_BYTES)
+    arguments = OneHot(
+        reader(plan.indices, index_width),
+        tiles,
+        depth,
+        inner,
+        width,
+        plan.wrap,
+        plan.strict,
+        not result.zeroed,
+        _repeated(plan.on),
+        _repeated(plan.off),
+        (byte // line_bytes).astype(np.uint8),
+        (byte // width % depth).astype(np.uint8),
+    )
+    return bind(kernel, arguments, tiles.tiles, result.nbytes + 8 * plan.indices.length)

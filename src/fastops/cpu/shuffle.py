@@ -1,0 +1,75 @@
+"""Finds the short repeating byte pattern of a window, for the shuffle kernel.
+
+Reversing the channels of RGB pixels repeats with a period of 3 bytes, read from the offsets
+0, -1, -2. A 16-byte vector holds five periods: one load, one permutation and one store move a
+chunk of 15 bytes. Patterns whose sources lie further apart need up to four loads a chunk.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastops.cpu.launch import Table
+from fastops.cpu.target import PERMUTE_BYTES
+from fastops.cpu.variants import MAX_SHUFFLE_LOADS
+from fastops.plan.window import Window
+
+# Times, in units of one load and permutation.
+CHUNK_COST = 1.5
+ROW_COST = 3
+ITEM_COST = 1.3  # of moving one item without this kernel
+
+
+class Pattern(NamedTuple):
+    window: Window  # its last axis steps from one period to the next
+    chunk: int  # bytes of the result, a whole number of periods
+    offsets: Table  # where in the source each byte of a chunk is
+    starts: Table  # where each load is
+    owners: Table  # which load has each byte
+    lanes: Table  # and in which lane
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        return int(self.starts[0]), int(self.starts[-1]) + PERMUTE_BYTES
+
+
+def _cover(offsets: list[int]) -> list[int]:
+    """The fewest vectors that hold all these bytes."""
+    starts: list[int] = []
+    for offset in sorted(offsets):
+        if not starts or offset >= starts[-1] + PERMUTE_BYTES:
+            starts.append(offset)
+    return starts
+
+
+def find_pattern(window: Window, item: int) -> Pattern | None:
+    """The cheapest way to shuffle, or None if moving item by item is cheaper."""
+    best, best_cost = None, ITEM_COST / item + ROW_COST / (window[-1].extent * item)
+    if 2 * item > PERMUTE_BYTES:
+        return None
+    period = list(range(item))
+    for rank in range(len(window), 0, -1):
+        run = window[rank - 1]
+        if run.target != len(period):
+            break
+        most = min(PERMUTE_BYTES // len(period), run.extent)
+        offsets = [i * run.source + offset for i in range(most) for offset in period]
+        fitting = (PERMUTE_BYTES * loads // max(abs(run.source), 1) for loads in range(1, 5))
+        for periods in {most, *(min(n + extra, most) for n in fitting for extra in (0, 1))} - {0}:
+            chunk = offsets[: periods * len(period)]
+            starts = _cover(chunk)
+            chunks = -(-run.extent // periods)
+            cost = (chunks * (len(starts) + CHUNK_COST) + ROW_COST) / (run.extent * len(period))
+            if len(starts) <= MAX_SHUFFLE_LOADS and cost < best_cost:
+                best, best_cost = (window[:rank], chunk, starts), cost
+        if most < run.extent:
+            break
+        period = offsets
+    return None if best is None else _tabulate(*best)
+
+
+def _tabulate(window: Window, chunk: list[int], loads: list[int]) -> Pattern:
+    offsets, starts = np.resize(chunk, PERMUTE_BYTES), np.array(loads)
+    owners = np.searchsorted(starts, offsets, side="right") - 1
+    lanes = offsets - starts[owners]
+    return Pattern(window, len(chunk), offsets, starts, owners.astype("u1"), lanes.astype("u1"))

@@ -1,0 +1,27 @@
+"""The processor that kernels are compiled for: Numba's choice, read without importing Numba."""
+
+import os
+
+from llvmlite import binding as llvm
+
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+
+CPU_NAME = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+FEATURES = os.environ.get(
+    "NUMBA_CPU_FEATURES", "" if CPU_NAME == "generic" else llvm.get_host_cpu_features().flatten()
+)
+_enabled = FEATURES.split(",")
+
+# Kernels are written for any width; these only say which one is native.
+VECTOR_BYTES = 64 if "+avx512bw" in _enabled else 32 if "+avx2" in _enabled else 16
+# The widest vector whose bytes one instruction can permute by a run-time table.
+PERMUTE_BYTES = 64 if "+avx512vbmi" in _enabled else 16
+# A store of only some bytes of a vector is one instruction, not a branch for each byte.
+MASKED_BYTES = "+avx512bw" in _enabled
+LINE_BYTES = 64
+
+
+def machine() -> llvm.TargetMachine:
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(CPU_NAME, FEATURES, opt=3, jit=True)

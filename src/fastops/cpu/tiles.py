@@ -1,0 +1,55 @@
+"""Cuts a window into tiles, and describes them to the kernels' walker."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastops.cpu.launch import Table
+from fastops.plan.window import Window
+
+WHOLE = 2**62  # a block that covers any axis
+
+
+class Cut(NamedTuple):
+    """A tile covers `block` positions along this axis of the window."""
+
+    axis: int
+    block: int
+
+
+class Step(NamedTuple):
+    """One axis of the grid of tiles."""
+
+    tiles: int
+    block: int
+    extent: int
+    cut: int  # which of the tile's counts this axis sets, or -1
+    source: int
+    target: int
+
+
+class Walk(NamedTuple):
+    steps: Table  # of Step, innermost first
+    rank: int
+    tiles: int
+
+
+def walk(window: Window, cuts: Sequence[Cut] = ()) -> Walk:
+    """Tiles in the window's order. Along an axis with no cut, a tile has one position."""
+    blocks = {axis % len(window): (block, i) for i, (axis, block) in enumerate(cuts)}
+    steps, total = [], 1
+    for axis, (extent, source, target) in enumerate(window):
+        if extent != 1:
+            block, cut = blocks.get(axis, (1, -1))
+            tiles = -(-extent // block)
+            steps.append(Step(tiles, block, extent, cut, source, target))
+            total *= tiles
+    return Walk(np.array(steps[::-1], np.int64), len(steps), total)
+
+
+def even_block(extent: int, most: int, multiple: int = 1) -> int:
+    """A block of about `most` that leaves no tiny last tile. It never exceeds a multiple's."""
+    most = max(most // multiple, 1) * multiple
+    tiles = max(-(-extent // most), 1)
+    return max(-(-extent // (tiles * multiple)), 1) * multiple

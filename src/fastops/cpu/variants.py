@@ -1,0 +1,45 @@
+"""Every kernel that the CPU back end can compile. `warmup` compiles exactly this list."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+def _each(values: Iterable[int | str]) -> list[tuple[Any, ...]]:
+    return [(value,) for value in values]
+
+
+WIDTHS = (1, 2, 4, 8)
+KEY_FORMATS = [(width, floating) for width in WIDTHS for floating in (False, True)]
+INDEX_TYPES = ["bool", *(f"{sign}int{8 * width}" for sign in ("", "u") for width in WIDTHS)]
+# An item is moved as one piece of its size, or as overlapping pieces of the size below it.
+ITEM_CLASSES = [(piece, exact) for piece in (1, 2, 4, 8, 16, 32, 64) for exact in (True, False)]
+ITEM_CLASSES.remove((1, False))
+MAX_SHUFFLE_LOADS = 4
+
+VARIANTS: dict[str, list[tuple[Any, ...]]] = {
+    "driver.entry": [()],
+    "driver.team": [()],
+    "staging.stage": _each(WIDTHS),
+    "indices.read": [(kind, width) for kind in INDEX_TYPES for width in (2, 8)],
+    "argminmax.long_rows": KEY_FORMATS,
+    "argminmax.short_rows": KEY_FORMATS,
+    "argminmax.columns": KEY_FORMATS,
+    "winners.merge": [()],
+    "winners.finish": [()],
+    "strided_slice.items": ITEM_CLASSES,
+    "strided_slice.shuffle": _each(range(1, MAX_SHUFFLE_LOADS + 1)),
+    "strided_slice.transpose": _each(WIDTHS),
+    "one_hot.lines": [()],
+    "one_hot.planes": _each(WIDTHS),
+    "one_hot.scatter": ITEM_CLASSES,
+    "table.build": [()],
+    "table.probe": [()],
+    "lookup.bounded": [()],
+    "lookup.find": [()],
+    "lookup.gather": ITEM_CLASSES,
+}
+
+
+def item_class(size: int) -> tuple[int, bool]:
+    piece = min(1 << (max(size, 1).bit_length() - 1), 64)
+    return piece, piece >= size

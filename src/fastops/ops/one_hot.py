@@ -1,0 +1,108 @@
+"""one_hot."""
+
+from math import copysign
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fastops import dispatch
+from fastops.errors import BadDataError
+from fastops.ops.arrays import as_indices, first_outside
+from fastops.ops.given import exact_scalar
+from fastops.ops.types import Backend
+from fastops.plan import arguments
+from fastops.plan.base import DType, cached
+from fastops.plan.one_hot import OPERATOR, plan_one_hot
+
+_PLAIN = frozenset({bool, int, float})
+
+
+def one_hot(
+    indices: ArrayLike,
+    depth: int,
+    *,
+    on_value: Any = 1,
+    off_value: Any = 0,
+    axis: int = -1,
+    dtype: DTypeLike | None = None,
+    out_of_range: Literal["off", "wrap", "raise"] = "off",
+    out: Any = None,
+    backend: Backend = None,
+) -> Any:
+    """Expand each index into a line that is on at that position and off elsewhere.
+
+    >>> import fastops as fo
+    >>> fo.one_hot([2, 0, -1], 3)
+    array([[0., 0., 1.],
+           [1., 0., 0.],
+           [0., 0., 0.]], dtype=float32)
+
+    Parameters
+    ----------
+    indices : array_like
+        Integers or bools.
+    depth : int
+        The length of the new axis.
+    on_value, off_value : scalar
+        One that `dtype` would truncate, wrap or overflow is a ValueError. Floats may round.
+    axis : int
+        The position of the new axis in the result.
+    dtype : dtype, optional
+        By default `out`'s, else that of `on_value` and `off_value` where they are NumPy
+        scalars, else bool if `on_value` is a bool, else float32.
+    out_of_range : {"off", "wrap", "raise"}
+        For an index outside ``[0, depth)``: leave its line off; count ``[-depth, -1]`` from the
+        end and leave the others off; or raise an IndexError.
+    out : array, optional
+        Where to write.
+    backend : {"auto", "cpu", "opencl"}, optional
+
+    Returns
+    -------
+    array
+    """
+    array = as_indices(OPERATOR, "indices", indices)
+    if dtype is None and out is not None:
+        dtype = getattr(out, "dtype", None)
+    if dtype is not None:
+        dtype = arguments.dtype_of(OPERATOR, dtype)
+    if type(on_value) in _PLAIN and type(off_value) in _PLAIN:
+        # 0.0 and -0.0 are equal as cache keys, so their signs are part of the key.
+        signs = on_value or copysign(1, on_value), off_value or copysign(1, off_value)
+        values = _recent_values(on_value, off_value, dtype, signs)
+    else:
+        values = _values(on_value, off_value, dtype)
+    layout = array.shape, array.strides, array.dtype
+    plan = plan_one_hot(*layout, depth, axis, *values, out_of_range, out is None)
+    try:
+        return dispatch.run(plan, (array,), out, backend)[0]
+    except BadDataError:
+        raise IndexError(
+            f"{OPERATOR}: {first_outside(indices, array, 0, plan.depth)}; "
+            f"out_of_range='raise' allows only [0, {plan.depth})"
+        ) from None
+
+
+def _values(on: Any, off: Any, dtype: DType | None, *_: object) -> tuple[DType, bytes, bytes]:
+    if dtype is None:
+        dtype = _default_dtype(on, off)
+    arguments.check_movable(OPERATOR, "the result", dtype)
+    on_bytes = exact_scalar(OPERATOR, "on_value", on, dtype).tobytes()
+    return dtype, on_bytes, exact_scalar(OPERATOR, "off_value", off, dtype).tobytes()
+
+
+_recent_values = cached(_values)
+
+
+def _default_dtype(on: Any, off: Any) -> DType:
+    typed = [value.dtype for value in (on, off) if isinstance(value, np.generic | np.ndarray)]
+    if not typed:
+        return np.dtype(bool if isinstance(on, bool) else np.float32)
+    try:
+        return typed[0] if typed[0] == typed[-1] else np.result_type(*typed)
+    except TypeError:
+        raise TypeError(
+            f"{OPERATOR}: on_value and off_value have the dtypes {typed[0]} and {typed[1]}, "
+            "which have no common one; pass dtype"
+        ) from None

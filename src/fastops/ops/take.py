@@ -1,0 +1,61 @@
+"""take."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from fastops import dispatch, outputs
+from fastops.errors import BadDataError
+from fastops.ops.arrays import as_array, as_indices, first_outside
+from fastops.ops.types import Backend
+from fastops.plan.lookup import plan_take
+
+
+def take(
+    x: ArrayLike,
+    indices: ArrayLike,
+    axis: int | None = None,
+    *,
+    out: Any = None,
+    backend: Backend = None,
+) -> Any:
+    """The elements at `indices` along an axis. On axis 0 this is an embedding lookup.
+
+    >>> import fastops as fo
+    >>> fo.take([[0, 1], [10, 11], [20, 21]], [2, 0, -1], axis=0)
+    array([[20, 21],
+           [ 0,  1],
+           [20, 21]])
+
+    Parameters
+    ----------
+    x : array_like
+        Of any fixed-size dtype.
+    indices : array_like
+        Integers of any shape. Negative ones count from the end; others out of range are an
+        IndexError.
+    axis : int, optional
+        May be left out only for a 1-D `x`.
+    out : array, optional
+        Where to write.
+    backend : {"auto", "cpu", "opencl"}, optional
+
+    Returns
+    -------
+    array
+        Of shape ``x.shape[:axis] + indices.shape + x.shape[axis + 1:]``. A result with no axes
+        is a NumPy scalar.
+    """
+    data, rows = as_array("take", "x", x), as_indices("take", "indices", indices)
+    plan = plan_take(
+        data.shape, data.strides, data.dtype, rows.shape, rows.strides, rows.dtype, axis
+    )
+    try:
+        results = dispatch.run(plan, (rows, data), out, backend)
+    except BadDataError:
+        length = plan.rows.limit
+        raise IndexError(
+            f"take: {first_outside(indices, rows, -length, length)}; "
+            f"an axis of length {length} allows [{-length}, {length})"
+        ) from None
+    return (results if plan.results[0].shape else outputs.as_scalars(results, out))[0]

@@ -1,0 +1,51 @@
+"""The rules for `out=`."""
+
+from typing import Any
+
+import numpy as np
+
+from fastops.plan.arguments import show
+from fastops.plan.base import Plan, Result
+
+
+def checked(plan: Plan, out: Any) -> list[Any]:
+    """One array or None for each of the plan's results."""
+    if len(plan.results) == 1:
+        return [_checked_one(plan.operator, "out", out, plan.results[0])]
+    if not isinstance(out, tuple) or len(out) != 2:
+        raise TypeError(
+            f"{plan.operator}: out must be a tuple of two arrays or None, not {show(out)}"
+        )
+    first, second = (
+        _checked_one(plan.operator, f"out[{i}]", out[i], plan.results[i]) for i in (0, 1)
+    )
+    if first is not None and second is not None and np.shares_memory(first, second):
+        raise ValueError(f"{plan.operator}: out[0] and out[1] share memory; they must be separate")
+    return [first, second]
+
+
+def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
+    if out is None:
+        return None
+    if not isinstance(out, np.ndarray) or hasattr(out, "mask"):
+        raise TypeError(f"{operator}: {name} must be a plain NumPy array, not {type(out).__name__}")
+    if out.dtype != result.dtype:
+        raise TypeError(f"{operator}: {name} has dtype {out.dtype}; the result has {result.dtype}")
+    if out.shape != result.shape:
+        raise ValueError(f"{operator}: {name} has shape {out.shape}; the result has {result.shape}")
+    if not out.flags.writeable:
+        raise ValueError(f"{operator}: {name} is read-only; it must be writable")
+    return out
+
+
+def takes_direct_writes(out: Any, inputs: tuple[Any, ...]) -> bool:
+    return out.flags.c_contiguous and not any(np.may_share_memory(out, x) for x in inputs)
+
+
+def as_scalars(results: list[Any], out: Any) -> list[Any]:
+    """Results with no axes become NumPy scalars, except those that the caller provided."""
+    given = out if isinstance(out, tuple) else (out,) * len(results)
+    return [
+        result[()] if own is None and isinstance(result, np.ndarray) else result
+        for result, own in zip(results, given, strict=True)
+    ]

@@ -1,0 +1,94 @@
+"""How many threads a call may use, and whether this process may use any."""
+
+import contextlib
+import math
+import os
+import re
+from pathlib import Path
+
+from fastops.plan import arguments
+
+FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, in the flags field of /proc/self/stat
+OPENMP_LIBRARY = re.compile(r"/lib[gi]?omp\d*[-.]")
+
+_limit: int | None = None
+
+
+def set_num_threads(n: int) -> None:
+    """Set the most CPU threads that one call uses, for calls from every thread.
+
+    >>> import fastops as fo
+    >>> before = fo.get_num_threads()
+    >>> fo.set_num_threads(1)
+    >>> fo.get_num_threads()
+    1
+    >>> fo.set_num_threads(before)
+
+    Parameters
+    ----------
+    n : int
+        1 or more. A call never uses more threads than Numba's pool has.
+    """
+    global _limit
+    count = arguments.integer("set_num_threads", "n", n)
+    if count < 1:
+        raise ValueError(f"set_num_threads: n must be 1 or more, not {arguments.show(count)}")
+    _limit = count
+
+
+def get_num_threads() -> int:
+    """The most CPU threads that one call uses.
+
+    >>> import fastops as fo
+    >>> fo.get_num_threads() >= 1
+    True
+
+    Until `set_num_threads` is called, it is the least of the CPU affinity, the container's CPU
+    quota, ``NUMBA_NUM_THREADS`` and ``OMP_NUM_THREADS``.
+    """
+    global _limit
+    if _limit is None:
+        _limit = min([_affinity(), *cpu_quotas(Path("/")), *_environment_limits()])
+    return _limit
+
+
+def _affinity() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _environment_limits() -> list[int]:
+    # OMP_NUM_THREADS may list one count for each level of nesting.
+    counts = [os.environ.get(f"{x}_NUM_THREADS", "").split(",")[0] for x in ("NUMBA", "OMP")]
+    return [int(count) for count in counts if count.strip().isdecimal() and int(count)]
+
+
+def cpu_quotas(root: Path) -> list[int]:
+    """The CPU quotas of this process's control groups (v1 or v2) and their ancestors."""
+    mount = root / "sys/fs/cgroup"
+    groups = [Path()]
+    with contextlib.suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "cpu" in controllers.split(","):
+                groups += [Path(path[1:]), *Path(path[1:]).parents]
+    quotas = []
+    for group in groups:
+        version_1 = [mount / "cpu" / group / f"cpu.cfs_{x}_us" for x in ("quota", "period")]
+        for files in ([mount / group / "cpu.max"], version_1):
+            with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
+                quota, period = map(int, " ".join(file.read_text() for file in files).split())
+                quotas.append(math.ceil(quota / period))
+    return [quota for quota in quotas if quota > 0]
+
+
+def may_have_inherited_openmp() -> bool:
+    """Whether this is a forked child with an OpenMP runtime loaded, by any library.
+
+    A parallel region would wait forever for the parent's threads. The kernel's own record
+    also covers a fork that happened before fastops was imported.
+    """
+    with contextlib.suppress(OSError):
+        flags = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6])
+        if flags & FORKED_WITHOUT_EXEC:
+            return bool(OPENMP_LIBRARY.search(Path("/proc/self/maps").read_text(errors="replace")))
+    return False
