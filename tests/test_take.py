@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastops as fo
+
+import arrays
+from arrays import assert_fresh, assert_same
+
+
+@given(
+    arrays.movable(min_rank=1, max_rank=4),
+    st.sampled_from(arrays.INTEGERS),
+    arrays.generators,
+    st.data(),
+)
+def test_matches_numpy(ops, x, index_dtype, rng, data):
+    axis = data.draw(st.integers(-x.ndim, x.ndim - 1))
+    length, limits = x.shape[axis], np.iinfo(index_dtype)
+    most = 3_000_000 * length // max(x.nbytes, 1) + 2
+    shape = (
+        data.draw(arrays.shapes(min_rank=1, max_rank=3, most=min(most, 100_000)))
+        if length
+        else (0,)
+    )
+    indices = rng.integers(max(-length, limits.min), min(length, limits.max) or 1, shape)
+    indices = data.draw(arrays.layouts(indices.astype(index_dtype)))
+    result = ops.take(x, indices, axis)
+    assert_same(result, np.take(x, indices.astype(np.int64), axis))
+    assert_fresh(result, x, indices)
+    assert fo.infer.take(x.shape, shape, axis) == result.shape
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 12, 16, 31, 32, 48, 64, 65, 300, 200_001])
+def test_rows_of_every_size(ops, width):
+    rng = np.random.default_rng(width)
+    x = rng.integers(0, 256, (600_000 // width + 2, width), np.uint8)
+    indices = rng.integers(0, len(x), min(2 * len(x), 50_000))
+    assert_same(ops.take(x, indices, 0), x[indices])
+
+
+@pytest.mark.parametrize(
+    "bad", [np.int64(10), np.int64(-11), np.int64(2**32), np.uint64(2**64 - 1)]
+)
+@pytest.mark.parametrize("place", [0, 1024, 199_999])
+@pytest.mark.parametrize("row", [(), (0,), (5,)])
+def test_index_out_of_range(ops, bad, place, row):
+    indices = np.zeros(200_000, bad.dtype)
+    indices[place] = bad
+    with pytest.raises(IndexError, match=rf"take: indices\[{place}\] is {bad};.*\[-10, 10\)"):
+        ops.take(np.zeros((10, *row)), indices, 0)
+
+
+def test_lists_and_scalars(ops):
+    assert type(ops.take([1.5, 2.5], -1)) is np.float64
+    assert_same(ops.take([1.5, 2.5], []), np.zeros(0))
+    assert_same(ops.take([[1, 2], [3, 4]], 1, axis=1), np.array([2, 4]))
+    with pytest.raises(IndexError, match=f"is {2**70}"):
+        ops.take([1, 2], [0, 2**70])
+
+
+def test_permuting_in_place(ops):
+    x = np.random.default_rng(0).permutation(100_000)
+    expected = x[x]
+    assert_same(ops.take(x, x, out=x), expected)
