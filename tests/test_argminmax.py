@@ -60,10 +60,18 @@ def test_index_dtype_keepdims_and_out(ops, case, dtype, keepdims, data):
 @pytest.mark.parametrize(
     ("shape", "axis"),
     [
-        ((1_200_003,), None), ((3, 400_001), 1), ((400_001, 3), 0), ((70_000, 21), 0), ((1100, 1100), 0),
-        ((60_001, 21), 1), ((600_001, 2), 1), ((2, 21, 30_001), 1), ((9, 130, 1001), (0, 2)), ((50_000, 5, 3), 1),
+        ((1_200_003,), None),
+        ((3, 400_001), 1),
+        ((400_001, 3), 0),
+        ((70_000, 21), 0),
+        ((1100, 1100), 0),
+        ((60_001, 21), 1),
+        ((600_001, 2), 1),
+        ((2, 21, 30_001), 1),
+        ((9, 130, 1001), (0, 2)),
+        ((50_000, 5, 3), 1),
     ],
-)  # fmt: skip
+)
 def test_large_inputs_with_ties_across_threads(ops, dtype, shape, axis):
     rng = np.random.default_rng(0)
     x = rng.integers(1, 100, shape).astype(dtype)

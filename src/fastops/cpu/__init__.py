@@ -32,7 +32,7 @@ def _launch_for(plan: Plan) -> Launch:
 
 def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> list[Any]:
     """Fill `outs`, and a new array for each that is None."""
-    results = []
+    results: list[Any] = []
     for shape, dtype, zeroed in plan.results:
         given = outs[len(results)] if outs else None
         results.append((np.zeros if zeroed else np.empty)(shape, dtype) if given is None else given)

@@ -48,8 +48,10 @@ def driver() -> int:
     with library.LOCK:
         _start()
         import numba
+        from numba.core.registry import cpu_target
 
-        # Unlike the kernels, the driver calls into Numba's run-time library.
+        # Unlike the kernels, the driver calls Numba's C library, which this context links in.
+        assert cpu_target.target_context
         return library.address("driver.team", tag=f"-numba{numba.__version__}")
 
 
@@ -72,10 +74,10 @@ def _start() -> int:
 
 def _after_fork() -> None:
     """A child has none of its parent's threads, so a pool that had started stays off limits."""
+    global _in_use
+    _in_use = threading.Lock()
     if _start.cache_info().currsize:
-        _in_use.acquire(blocking=False)
-    else:
-        _in_use._at_fork_reinit()
+        _in_use.acquire()
 
 
 os.register_at_fork(after_in_child=_after_fork)

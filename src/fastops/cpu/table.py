@@ -11,7 +11,7 @@ from fastops.plan.table import BUCKET_BYTES, GROUP_BUCKETS, SEED, BuildPlan
 
 class Build(NamedTuple):
     reader: Reader
-    count: int
+    length: int
     seed: int
     buckets: int
     group_mask: int

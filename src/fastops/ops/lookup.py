@@ -46,6 +46,7 @@ class HashTable:
     """
 
     __module__ = "fastops"  # the name in pickles, whatever the package's layout becomes
+    _keys: Any
 
     def __init__(self, keys: ArrayLike, values: ArrayLike | None = None) -> None:
         self._adopt("HashTable", keys, values)

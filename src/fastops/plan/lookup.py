@@ -3,7 +3,6 @@
 Each resolves indices or keys to rows; take and lookup then gather those rows.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,7 +66,7 @@ def take_shape(shape: Shape, indices: Shape, axis: Any) -> tuple[Shape, int]:
     if axis is None and len(shape) != 1:
         raise ValueError(f"take: axis may be None only for a 1-D x, not for shape {shape}")
     position = 0 if axis is None else arguments.axis_in("take", axis, len(shape))
-    if shape[position] == 0 and math.prod(indices):
+    if shape[position] == 0 and 0 not in indices:
         raise IndexError(f"take: axis {position} of x is empty, so indices must be empty too")
     return checked_rank("take", shape[:position] + indices + shape[position + 1 :]), position
 

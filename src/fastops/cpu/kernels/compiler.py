@@ -1,43 +1,111 @@
-"""Compiles a kernel to self-contained machine code."""
+"""Compiles a kernel to self-contained machine code.
+
+Numba would optimise and emit every helper by itself and again in each caller, which takes more
+than half of a cold call. Here it only produces LLVM IR, which is optimised and emitted once.
+"""
 
 import importlib
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-import numba
 from llvmlite import binding as llvm
+from llvmlite import ir
+from numba import int64
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import ParallelOptions
+from numba.core.registry import cpu_target
+from numba.core.types import unliteral
+from numba.extending import intrinsic
 
 from fastops.cpu import target
 
-# With these no kernel can raise or allocate, so none needs Numba's run-time library.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "boundscheck": False, "_nrt": False}
+
+class _IrOnlyLibrary(JITCodeLibrary):
+    def add_ir_module(self, module: ir.Module) -> None:
+        _keep_loops_rolled(module)
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: llvm.ModuleRef) -> None:
+        module.data_layout = self._final_module.data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-def helper(function: Callable[..., Any]) -> Any:
-    """A function for kernels to call. It is always inlined."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(forceinline=True, **wrappers, **OPTIONS)(function)
+def _keep_loops_rolled(module: ir.Module) -> None:
+    """Unrolling loops of unknown length would triple the code and slow short rows down."""
+    hint = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+    for function in module.functions:
+        for block in function.blocks:
+            if isinstance(block.terminator, ir.Branch | ir.ConditionalBranch):
+                loop = module.add_metadata([f"loop {len(module.metadata)}"])
+                loop.operands = (loop, hint)  # LLVM wants each loop's node to begin with itself
+                block.terminator.set_metadata("llvm.loop", loop)
 
 
+@cache
+def _lower(function: Callable[..., Any], arguments: Any, result: Any, parallel: bool) -> Any:
+    """`numba.njit` up to LLVM IR. With a result type, a C wrapper is added, as by `cfunc`."""
+    flags = Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.forceinline = True
+    flags.no_cfunc_wrapper = result is None
+    flags.auto_parallel = ParallelOptions(parallel)
+    # With these no kernel can raise or allocate, so none needs Numba's run-time library.
+    flags.error_model, flags.nrt = "numpy", False
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    library = _IrOnlyLibrary(cpu_target.target_context.codegen(), function.__name__)
+    return compile_extra(*contexts, function, arguments, result, flags, {}, library)
+
+
+def helper(function: Callable[..., Any], parallel: bool = False) -> Any:
+    """A function that only kernels call. It is always inlined."""
+
+    def typer(_: Any, *arguments: Any) -> Any:
+        lowered = _lower(function, tuple(map(unliteral, arguments)), None, parallel)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            context.add_linking_libs([lowered.library])
+            return context.call_internal(builder, lowered.fndesc, signature, values)
+
+        return lowered.signature, generate
+
+    names = ["_", *inspect.signature(function).parameters]
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names
+    ]
+    typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return intrinsic(typer)
+
+
+@global_compiler_lock
 def machine_code(symbol: str, kernel: str, variant: tuple[Any, ...]) -> bytes:
     """An object file that exports `symbol`: a C function from int64 arguments to int64."""
     module_name, factory = kernel.split(".")
     source = importlib.import_module(f"fastops.cpu.kernels.{module_name}")
     function = getattr(source, factory)(*variant)
-    signature = numba.int64(*[numba.int64] * len(inspect.signature(function).parameters))
-    compiled = numba.cfunc(signature, forceinline=True, **OPTIONS)(function)
+    lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False)
 
-    module = llvm.parse_assembly(compiled.inspect_llvm())
+    lowered.library.finalize()
+    module = llvm.parse_assembly(lowered.library.get_llvm_str())
     for definition in [*module.functions, *module.global_variables]:
-        if definition.name == compiled.native_name:
+        if definition.name == lowered.fndesc.llvm_cfunc_wrapper_name:
             definition.name = symbol
         elif not definition.is_declaration:
             definition.linkage = "internal"
     machine = target.machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    for level in 1, 3:  # the first round turns Numba's iterators into loops that LLVM can count
+        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+        tuning.loop_vectorization = tuning.slp_vectorization = False  # vectors are explicit
+        passes = llvm.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
+
     needed = [f.name for f in module.functions if f.is_declaration and "numba" in f.name]
     assert module_name == "driver" or not needed, f"{symbol} can raise: it needs {needed}"
     return bytes(machine.emit_object(module))

@@ -5,11 +5,12 @@ pointers of the call's arrays. It returns 0 if it refuses the data, and 1 otherw
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numba
 from numba import types
 
-from fastops.cpu.kernels.compiler import OPTIONS, helper
+from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, fetch_add, load, scratch, set_word, word
 from fastops.cpu.launch import DATA_OFFSET, Header
 from fastops.cpu.pool import MAX_TEAM
@@ -70,19 +71,20 @@ def _work(block: int, arrays: int, size: int, member: int, cursors: int) -> None
                 fetch_add(cursors + size * LINE_BYTES, 1)
 
 
-def team() -> Callable[..., int]:
-    @numba.njit(parallel=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
-    def in_parallel(block: int, arrays: int, size: int, cursors: int) -> None:
-        for member in numba.prange(size):
-            _work(block, arrays, size, numba.int64(member), cursors)
+@partial(helper, parallel=True)
+def _in_parallel(block: int, arrays: int, size: int, cursors: int) -> None:
+    for member in numba.prange(size):
+        _work(block, arrays, size, numba.int64(member), cursors)
 
+
+def team() -> Callable[..., int]:
     def run(block: int, arrays: int, size: int) -> int:
         cursors = scratch(CURSORS_BYTES)  # one for each member, then a count of refusals
         for member in range(size + 1):
             set_word(cursors + member * LINE_BYTES, 0, 0)
         callers_size = get_team_size()
         set_team_size(size)
-        in_parallel(block, arrays, size, cursors)
+        _in_parallel(block, arrays, size, cursors)
         set_team_size(callers_size)
         return word(cursors + size * LINE_BYTES, 0) == 0
 

@@ -11,7 +11,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
-Builder = Value = Any
+Builder = Any
+Value = Any
 
 
 def operation(result: Any) -> Callable[[Callable[..., Value]], Any]:

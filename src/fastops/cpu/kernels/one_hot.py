@@ -50,7 +50,8 @@ def lines() -> Callable[..., int]:
         a = load(OneHot, arguments)
         classes = scratch(BLOCK_BYTES)
         on, off = load(kind, a.on), load(kind, a.off)
-        line_of, class_of = load(kind, a.line_of_byte), load(kind, a.class_of_byte)
+        line_of, class_of = scratch(PERMUTE_BYTES), load(kind, a.class_of_byte)
+        store(line_of, load(kind, a.line_of_byte))  # aligned, since it is read for every vector
         line_bytes = a.depth * a.width
         together = PERMUTE_BYTES // line_bytes
         for number in range(first, end):

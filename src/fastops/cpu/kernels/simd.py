@@ -179,9 +179,20 @@ def bits(b: Builder, mask: Value) -> Value:
     return b.zext(b.bitcast(mask, ir.IntType(mask.type.count)), I64)
 
 
+class _VolatileLoad(ir.LoadInstr):
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("load ", "load volatile ", 1)
+
+
 @operation(lambda value, _: value)
-def permute(b: Builder, value: Value, lanes: Value) -> Value:
-    """Pick lanes by a run-time table. LLVM folds this into one pshufb, vpermb or tbl."""
+def permute(b: Builder, value: Value, table: Value) -> Value:
+    """Pick lanes by the vector at `table`. LLVM folds this into one pshufb, vpermb or tbl.
+
+    It does so only if the table is taken apart right here, so its load must not leave a loop.
+    """
+    lanes = b.load(pointer(b, table, value.type), align=1)
+    lanes.__class__ = _VolatileLoad
     picked = value.type(ir.Undefined)
     for i in map(I32, range(value.type.count)):
         lane = b.extract_element(value, b.extract_element(lanes, i))
@@ -198,7 +209,7 @@ def store_where(b: Builder, address: Value, value: Value, mask: Value) -> None:
 def _joined(b: Builder, pieces: list[Value]) -> Value:
     while len(pieces) > 1:
         both = list(range(2 * pieces[0].type.count))
-        pieces = [shuffled(b, *pieces[i : i + 2], both) for i in range(0, len(pieces), 2)]
+        pieces = [shuffled(b, pieces[i], pieces[i + 1], both) for i in range(0, len(pieces), 2)]
     return pieces[0]
 
 

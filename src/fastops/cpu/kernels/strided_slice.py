@@ -48,7 +48,8 @@ def shuffle(loads: int) -> Callable[..., int]:
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Shuffle, arguments)
-        lanes, owner = load(kind, a.lanes), load(kind, a.owners)
+        lanes, owner = scratch(PERMUTE_BYTES), load(kind, a.owners)
+        store(lanes, load(kind, a.lanes))  # aligned, since it is read for every chunk
         starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
         x = word(arrays, 0) + a.offset
         for number in range(first, end):

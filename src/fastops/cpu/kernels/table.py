@@ -77,8 +77,8 @@ def build() -> Callable[..., int]:
         )
         for bucket in range(low, high, BUCKET_BYTES):
             store(bucket, splat(BUCKET, 0))
-        for start in range(0, a.count, BLOCK):
-            count, taken = min(BLOCK, a.count - start), 0
+        for start in range(0, a.length, BLOCK):
+            count, taken = min(BLOCK, a.length - start), 0
             call(a.reader.read, (arguments, word(arrays, 0), start, count, hashes))
             _hash(hashes, hashes, homes, count, a.seed, base, a.buckets)
             for i in range(count):

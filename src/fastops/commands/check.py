@@ -1,0 +1,80 @@
+"""Runs each operator on a realistic input, verifies it against NumPy and prints both times."""
+
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import fastops as fo
+
+
+class Check(NamedTuple):
+    name: str
+    inputs: tuple[Any, ...]
+    fastops: Callable[..., Any]
+    numpy: Callable[..., Any]
+
+
+def _numpy_lookup(lookups: Any, keys: Any, values: Any) -> tuple[Any, Any]:
+    order = keys.argsort()
+    rows = order[np.searchsorted(keys[order], lookups).clip(max=len(keys) - 1)]
+    hits = keys[rows] == lookups
+    return np.where(hits[:, None], values[rows], 0), hits
+
+
+def checks() -> Iterator[Check]:
+    rng = np.random.default_rng(0)
+    scores = rng.random((21, 512, 512), np.float32)
+    for name in "argmax", "argmin", "nanargmax", "nanargmin":
+        ours, numpy = (partial(getattr(module, name), axis=0) for module in (fo, np))
+        yield Check(f"{name} over 21 channels", (scores,), ours, numpy)
+
+    frame = rng.integers(0, 256, (1080, 1920, 3), np.uint8)
+    halve = partial(fo.strided_slice, begin=[0, 0], end=[1080, 1920], strides=[2, 2])
+    yield Check("strided_slice of a 1080p frame", (frame,), halve, lambda x: x[::2, ::2].copy())
+    yield Check(
+        "copy to channel-first",
+        (frame,),
+        lambda x, backend: fo.copy(x.transpose((2, 0, 1)), backend=backend),
+        lambda x: x.transpose(2, 0, 1).copy(),
+    )
+
+    labels, lines = rng.integers(0, 21, (512, 512)), np.eye(21, dtype=np.float32)
+    yield Check(
+        "one_hot of a label image", (labels,), partial(fo.one_hot, depth=21), lambda i: lines[i]
+    )
+
+    values, ids = rng.random((200_000, 16), np.float32), rng.integers(0, 200_000, 200_000)
+    yield Check(
+        "take of embeddings", (values, ids), partial(fo.take, axis=0), partial(np.take, axis=0)
+    )
+    keys = rng.choice(2**62, len(values), replace=False)
+    lookups = keys[ids] + (ids % 10 == 0)
+    yield Check("hashtable_lookup", (lookups, keys, values), fo.hashtable_lookup, _numpy_lookup)
+
+
+def _parts(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def _milliseconds(call: Callable[[], Any]) -> float:
+    return 1e3 * min(timeit.repeat(call, number=1, repeat=3))
+
+
+def main() -> int:
+    print("A first run compiles each kernel, which takes a second or two.")
+    print(f"{'':34}{'back end':10}{'fastops':>10}{'NumPy':>12}")
+    failures = 0
+    for check in checks():
+        expected = _parts(check.numpy(*check.inputs))
+        numpy_time = _milliseconds(partial(check.numpy, *check.inputs))
+        for backend in ["cpu"]:
+            call = partial(check.fastops, *check.inputs, backend=backend)
+            right = all(map(np.array_equal, _parts(call()), expected))
+            failures += not right
+            times = f"{_milliseconds(call):7.2f} ms{numpy_time:9.2f} ms"
+            print(f"{check.name:34}{backend:10}{times}  {'ok' if right else 'WRONG'}", flush=True)
+    print(f"{failures} results differ from NumPy's." if failures else "All results match NumPy's.")
+    return int(failures > 0)

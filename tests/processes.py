@@ -1,0 +1,36 @@
+"""Runs Python in a subprocess, for behaviour that depends on a process's history."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+TESTS = Path(__file__).parent
+
+
+def start(*arguments, **environment):
+    variables = {**os.environ, "PYTHONPATH": str(TESTS), **environment}
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        env={name: str(value) for name, value in variables.items() if value is not None},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def finish(process):
+    """The output of a process that must succeed. The timeout only turns a hang into a failure."""
+    try:
+        output, _ = process.communicate(timeout=600)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, 9)
+        raise
+    assert process.returncode == 0, f"exit status {process.returncode}\n{output}"
+    return output
+
+
+def run(code, **environment):
+    return finish(start("-c", textwrap.dedent(code), **environment))

@@ -1,0 +1,23 @@
+"""The examples in docstrings. pytest itself collects those in the README and in docs/."""
+
+import doctest
+import inspect
+
+import pytest
+
+import fastops as fo
+
+PUBLIC = {name: getattr(fo, name) for name in fo.__all__}
+PUBLIC |= {
+    f"HashTable.{name}": f
+    for name, f in vars(fo.HashTable).items()
+    if inspect.isfunction(f) and name[0] != "_"
+}
+PLAIN_TYPES = {"BackendError", "ValuesHits", "ValuesIndices"}
+
+
+@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - PLAIN_TYPES))
+def test_docstring_has_a_working_example(name):
+    test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, None)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted and not failed

@@ -1,0 +1,35 @@
+"""The command line and the examples, as users run them."""
+
+import pytest
+from skimage import io
+
+import fastops as fo
+from fastops.commands import check
+
+from processes import TESTS, finish, start
+
+
+def test_info():
+    output = finish(start("-m", "fastops", "info"))
+    assert all(word in output for word in (fo.__version__, "threads", "vector width", "cache"))
+
+
+def test_check():
+    output = finish(start("-m", "fastops", "check"))
+    assert output.count(" ok\n") >= 9
+    assert "WRONG" not in output
+
+
+def test_check_notices_a_wrong_result(monkeypatch, capsys):
+    wrong = next(check.checks())._replace(
+        fastops=lambda x, backend: fo.argmin(x, 0, backend=backend)
+    )
+    monkeypatch.setattr(check, "checks", lambda: [wrong])
+    assert check.main() == 1
+    assert "WRONG" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("options", [[]])
+def test_photograph(tmp_path, options):
+    finish(start(TESTS.parent / "examples/photograph.py", tmp_path / "poster.png", *options))
+    assert io.imread(tmp_path / "poster.png").shape == (600, 800, 3)
