@@ -1,0 +1,1 @@
+"""Benchmarks for asv. `comparison` times the same workloads against other libraries."""

@@ -1,0 +1,174 @@
+"""The kinds of work that are timed. Each makes its data, and calls fastops and NumPy on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import fastops as fo
+
+Shape = tuple[int, ...]
+Data = tuple[Any, ...]
+Call = Callable[[], Any]
+
+
+def random_array(shape: Shape, dtype: str, seed: int = 0) -> Any:
+    """Made in place where possible, so that set-up does not hide a benchmark's peak memory."""
+    rng, kind = np.random.default_rng(seed), np.dtype(dtype)
+    if kind.kind in "iu":
+        return rng.integers(np.iinfo(kind).min, np.iinfo(kind).max, shape, kind, endpoint=True)
+    x = np.empty(shape, kind)
+    for piece in np.array_split(x.reshape(-1), x.size // 2**18 + 1):
+        piece[:] = rng.random(piece.size, np.float32) - 0.5
+    return x
+
+
+def index_text(index: tuple[Any, ...]) -> str:
+    def text(part: slice) -> str:
+        bounds = ("" if n is None else str(n) for n in (part.start, part.stop, part.step))
+        return ":".join(bounds).removesuffix(":")
+
+    return f"[{', '.join(map(text, index))}]"
+
+
+@dataclass(frozen=True)
+class ArgMax:
+    shape: Shape
+    dtype: str
+    axis: int
+    family = "argmax"
+
+    def __str__(self) -> str:
+        return f"{self.shape} {self.dtype}, axis {self.axis}"
+
+    def data(self) -> Data:
+        return (random_array(self.shape, self.dtype),)
+
+    def fastops(self, x: Any, **options: Any) -> Call:
+        return partial(fo.argmax, x, self.axis, **options)
+
+    def numpy(self, x: Any) -> Any:
+        return x.argmax(self.axis)
+
+
+@dataclass(frozen=True)
+class Slice:
+    shape: Shape
+    dtype: str
+    index: tuple[slice, ...]
+    order: Shape | None = None  # a transposition, which makes this a `copy`
+    family = "slice"
+
+    def __str__(self) -> str:
+        index = index_text(self.index) if self.index else ""
+        order = f".transpose{self.order}" if self.order else ""
+        return f"{self.shape} {self.dtype} {index}{order}"
+
+    def data(self) -> Data:
+        return (random_array(self.shape, self.dtype),)
+
+    def view(self, x: Any) -> Any:
+        return x[self.index].transpose(self.order) if self.order else x[self.index]
+
+    def entries(self) -> list[list[int]]:
+        """Begin, end and strides, with no need for masks."""
+        ranges = [range(n)[part] for n, part in zip(self.shape, self.index, strict=False)]
+        ends = [-(2**31) if r.stop < 0 else r.stop for r in ranges]
+        return [[r.start for r in ranges], ends, [r.step for r in ranges]]
+
+    def fastops(self, x: Any, **options: Any) -> Call:
+        if self.order:
+            return partial(fo.copy, self.view(x), **options)
+        return partial(fo.strided_slice, x, *self.entries(), **options)
+
+    def numpy(self, x: Any) -> Any:
+        return self.view(x).copy()
+
+
+@dataclass(frozen=True)
+class OneHot:
+    shape: Shape
+    index_dtype: str
+    depth: int
+    dtype: str = "float32"
+    axis: int = -1
+    on: float = 1
+    off: float = 0
+    family = "one_hot"
+
+    def __str__(self) -> str:
+        axis = f", axis {self.axis}" if self.axis != -1 else ""
+        values = f", on {self.on}, off {self.off}" if self.off else ""
+        return f"{self.shape} {self.index_dtype}, depth {self.depth}{axis}, {self.dtype}{values}"
+
+    def data(self) -> Data:
+        return (np.random.default_rng(0).integers(0, self.depth, self.shape, self.index_dtype),)
+
+    def result_shape(self) -> Shape:
+        return fo.infer.one_hot(self.shape, self.depth, axis=self.axis)
+
+    def fastops(self, labels: Any, **options: Any) -> Call:
+        options.update(on_value=self.on, off_value=self.off, axis=self.axis, dtype=self.dtype)
+        return partial(fo.one_hot, labels, self.depth, **options)
+
+    def numpy(self, labels: Any) -> Any:
+        shape = self.result_shape()
+        result = np.full(shape, self.off, self.dtype) if self.off else np.zeros(shape, self.dtype)
+        np.put_along_axis(result, np.expand_dims(labels, self.axis), self.on, self.axis)
+        return result
+
+
+@dataclass(frozen=True)
+class Lookup:
+    keys: int
+    lookups: int
+    width: int
+    hit_rate: float = 0.9
+    key_dtype: str = "int64"
+    builds: bool = False  # the table is built inside the timed call
+    family = "lookup"
+
+    def __str__(self) -> str:
+        text = f"{self.keys} {self.key_dtype} keys, {self.lookups} lookups, width {self.width}"
+        return f"{text}, {self.hit_rate:.0%} hits{', with its build' if self.builds else ''}"
+
+    def data(self) -> Data:
+        """Distinct even keys, so that odd numbers miss."""
+        rng = np.random.default_rng(0)
+        keys = 2 * rng.choice(np.iinfo(self.key_dtype).max // 2, self.keys, replace=False)
+        lookups = rng.choice(keys, self.lookups) + (rng.random(self.lookups) >= self.hit_rate)
+        values = random_array((self.keys, self.width), "float32")
+        return lookups.astype(self.key_dtype), keys.astype(self.key_dtype), values
+
+    def fastops(self, lookups: Any, keys: Any, values: Any, **options: Any) -> Call:
+        if self.builds:
+            return partial(fo.hashtable_lookup, lookups, keys, values, **options)
+        return partial(fo.HashTable(keys, values).lookup, lookups, **options)
+
+    def numpy(self, lookups: Any, keys: Any, values: Any) -> Any:
+        order = keys.argsort()
+        rows = order[np.searchsorted(keys[order], lookups).clip(max=len(keys) - 1)]
+        hits = keys[rows] == lookups
+        return np.where(hits[..., None], values[rows], 0), hits
+
+
+@dataclass(frozen=True)
+class Take:
+    shape: Shape
+    count: int
+    family = "lookup"
+
+    def __str__(self) -> str:
+        return f"take {self.count} rows of {self.shape} float32"
+
+    def data(self) -> Data:
+        rows = np.random.default_rng(0).integers(0, self.shape[0], self.count)
+        return random_array(self.shape, "float32"), rows
+
+    def fastops(self, x: Any, rows: Any, **options: Any) -> Call:
+        return partial(fo.take, x, rows, 0, **options)
+
+    def numpy(self, x: Any, rows: Any) -> Any:
+        return x.take(rows, 0)

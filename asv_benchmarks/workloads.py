@@ -1,0 +1,79 @@
+"""The workloads that asv tracks and that `python -m comparison` times."""
+
+from typing import Any
+
+from numpy import s_
+
+from .kinds import ArgMax, Lookup, OneHot, Slice, Take
+
+M = 2**20
+FRAME = (1080, 1920, 3)
+
+CPU: list[Any] = [
+    ArgMax((64, 128256), "float32", 1),
+    ArgMax((64, 128256), "float16", 1),
+    ArgMax((4, 21, 512, 512), "float32", 1),
+    ArgMax((4, 512, 512, 21), "float32", 3),
+    ArgMax((4, 21, 512, 512), "uint8", 1),
+    ArgMax((4, 512, 512, 21), "uint8", 3),
+    ArgMax((4096, 4096), "int32", 0),
+    ArgMax((64 * M,), "float32", 0),
+    ArgMax((4 * M, 2), "float32", 1),
+    Slice((8, 3, 640, 640), "float32", s_[:, :, ::2, ::2]),
+    Slice((8, *FRAME), "uint8", s_[:, ::2, ::2]),
+    Slice(FRAME, "uint8", s_[:, :, ::-1]),
+    Slice(FRAME, "uint8", s_[:, ::-1]),
+    Slice((1080, 1920, 4), "uint8", s_[:, :, :3]),
+    Slice((32, 3, 256, 256), "float32", s_[:, :, 16:240, 16:240]),
+    Slice((16, 25200, 85), "float32", s_[:, :, :4]),
+    Slice((64, 1024, 1024), "float32", s_[:, 8:-8, 8:-8]),
+    Slice(FRAME, "uint8", s_[:, :, ::-1], (2, 0, 1)),
+    Slice((4096, 4096), "float32", (), (1, 0)),
+    OneHot((4096,), "int64", 1000),
+    OneHot((4096,), "int64", 1000, on=0.9, off=1e-4),
+    OneHot((4, 512, 512), "uint8", 21, axis=1),
+    OneHot((4, 512, 512), "int32", 21),
+    OneHot((4 * M,), "uint8", 4, "uint8"),
+    OneHot((4 * M,), "uint8", 4),
+    OneHot((2048,), "int32", 32000),
+    Lookup(1000, M, 1, key_dtype="int32"),
+    Lookup(M, M, 1),
+    Lookup(M, M, 16),
+    Lookup(M, M, 16, hit_rate=0.1),
+    Lookup(M, 65536, 128),
+    Lookup(10 * M, M, 16),
+    Lookup(M, M, 16, key_dtype="int32", builds=True),
+    Take((M, 64), 262144),
+]
+
+SMALL: list[Any] = [
+    ArgMax((1, 1000), "float32", 1),
+    Slice((4, 8, 8), "float32", s_[:, 2:6, ::2]),
+    OneHot((32,), "int64", 10),
+    Lookup(M, 16, 16),
+]
+
+GPU: list[Any] = [
+    ArgMax((2048, 128256), "float32", 1),
+    ArgMax((4096, 128256), "float16", 1),
+    ArgMax((48, 21, 512, 512), "float32", 1),
+    ArgMax((48, 512, 512, 21), "float32", 3),
+    ArgMax((128, 21, 512, 512), "uint8", 1),
+    ArgMax((32768, 32768), "uint8", 1),
+    ArgMax((65536, 4096), "int32", 0),
+    ArgMax((256 * M,), "float32", 0),
+    Slice((192, 3, 640, 640), "float32", s_[:, :, ::2, ::2]),
+    Slice((128, *FRAME), "uint8", s_[:, ::2, ::2]),
+    Slice((128, *FRAME), "uint8", s_[:, :, :, ::-1]),
+    Slice((128, *FRAME), "uint8", s_[:, 100:900, 201:1701]),
+    Slice((64, *FRAME), "uint8", (), (0, 3, 1, 2)),
+    Slice((16384, 16384), "float32", (), (1, 0)),
+    OneHot((262144,), "int64", 1000),
+    OneHot((48, 512, 512), "uint8", 21, axis=1),
+    OneHot((48, 512, 512), "int32", 21, "float16"),
+    OneHot((128 * M,), "uint8", 4, "uint8"),
+    Lookup(8 * M, 16 * M, 1),
+    Lookup(8 * M, 16 * M, 16),
+    Lookup(4 * M, 4 * M, 16, key_dtype="int32", builds=True),
+    Take((4 * M, 64), 4 * M),
+]

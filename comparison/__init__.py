@@ -1,0 +1,1 @@
+"""Times fastops beside other libraries and the memory wall. Run `python -m comparison -h`."""

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from asv_benchmarks.kinds import ArgMax, Call, OneHot, Slice, Take
+
+
+def tensor(array: Any) -> torch.Tensor:
+    return torch.as_tensor(array, device=torch.get_default_device())
+
+
+def argmax(work: ArgMax, x: Any) -> Iterator[Call]:
+    x = tensor(x)
+    yield lambda: x.argmax(work.axis)
+    yield lambda: x.max(work.axis).indices
+
+
+def slice(work: Slice, x: Any) -> Iterator[Call]:
+    x = tensor(x)
+    flipped = [i for i, part in enumerate(work.index) if part.step == -1]
+    index = tuple(type(part)(None) if i in flipped else part for i, part in enumerate(work.index))
+
+    def call() -> torch.Tensor:
+        view = x[index].flip(flipped) if flipped else x[index]
+        return (view.permute(work.order) if work.order else view).contiguous()
+
+    yield call
+
+
+def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
+    labels, shape, dtype = tensor(labels), work.result_shape(), getattr(torch, work.dtype)
+
+    def scatter() -> torch.Tensor:
+        result = torch.full(shape, work.off, dtype=dtype)
+        return result.scatter_(work.axis, labels.long().unsqueeze(work.axis), work.on)
+
+    yield scatter
+    if work.axis == -1 and work.depth <= 1000:
+        lines = torch.full((work.depth, work.depth), work.off, dtype=dtype).fill_diagonal_(work.on)
+        yield lambda: torch.nn.functional.embedding(
+            labels.int() if labels.itemsize < 4 else labels, lines
+        )
+
+
+def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
+    x, rows = tensor(x), tensor(rows)
+    yield lambda: x.index_select(0, rows)
