@@ -1,6 +1,8 @@
 """The kinds of work that are timed. Each makes its data, and calls fastops and NumPy on it."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,8 +22,13 @@ def random_array(shape: Shape, dtype: str, seed: int = 0) -> Any:
     if kind.kind in "iu":
         return rng.integers(np.iinfo(kind).min, np.iinfo(kind).max, shape, kind, endpoint=True)
     x = np.empty(shape, kind)
-    for piece in np.array_split(x.reshape(-1), x.size // 2**18 + 1):
-        piece[:] = rng.random(piece.size, np.float32) - 0.5
+
+    def fill(seed: Any, piece: Any) -> None:
+        piece[:] = np.random.default_rng(seed).random(piece.size, np.float32) - 0.5
+
+    pieces = np.array_split(x.reshape(-1), x.size // 2**18 + 1)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, rng.spawn(len(pieces)), pieces))
     return x
 
 
@@ -70,7 +77,8 @@ class Slice:
         return (random_array(self.shape, self.dtype),)
 
     def view(self, x: Any) -> Any:
-        return x[self.index].transpose(self.order) if self.order else x[self.index]
+        sliced = x[self.index] if self.index else x
+        return sliced.transpose(self.order) if self.order else sliced
 
     def entries(self) -> list[list[int]]:
         """Begin, end and strides, with no need for masks."""

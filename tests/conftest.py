@@ -1,5 +1,9 @@
+import os
+
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
+
+import fastops as fo
 
 from backends import BACKENDS, Ops
 
@@ -10,6 +14,7 @@ settings.register_profile(
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
 )
 settings.register_profile(
     "long", settings.get_profile("quick"), max_examples=4000, derandomize=False
@@ -21,7 +26,18 @@ def pytest_addoption(parser):
     parser.addoption("--conformance", metavar="JSON", help="a file of NNAPI operator test cases")
 
 
+@pytest.fixture(scope="session")
+def opencl():
+    """Skips a test where no OpenCL driver works, except in CI, where that is a failure."""
+    try:
+        fo.to_device(0)
+    except fo.BackendError as error:
+        (pytest.fail if "CI" in os.environ else pytest.skip)(str(error))
+
+
 @pytest.fixture(scope="session", params=BACKENDS)
 def ops(request):
     """The operators on one back end. Every back end runs the same test bodies."""
+    if request.param != "cpu":
+        request.getfixturevalue("opencl")
     return Ops(request.param)

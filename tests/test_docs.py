@@ -17,7 +17,9 @@ PLAIN_TYPES = {"BackendError", "ValuesHits", "ValuesIndices"}
 
 
 @pytest.mark.parametrize("name", sorted(PUBLIC.keys() - PLAIN_TYPES))
-def test_docstring_has_a_working_example(name):
+def test_docstring_has_a_working_example(name, request):
+    if "to_" in name:
+        request.getfixturevalue("opencl")
     test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, None)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert attempted and not failed

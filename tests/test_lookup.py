@@ -116,8 +116,8 @@ def test_relabelling_in_place(ops):
     assert_same(volume, np.tile([1, 9, 2], 50_000))
 
 
-@pytest.mark.parametrize("host_backend", ["cpu"])
-def test_keys_are_a_snapshot_and_values_a_reference(host_backend):
+def test_keys_are_a_snapshot_and_values_a_reference(ops):
+    host_backend = "cpu" if ops.backend == "cpu" else "opencl"
     keys, values = np.array([1, 2]), np.array([10.0, 20.0])
     table = fo.HashTable(keys, values)
     assert table.lookup([2], backend=host_backend).values.tolist() == [20]

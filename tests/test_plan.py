@@ -86,7 +86,7 @@ def test_keys_keep_the_order(dtype, smallest):
 
 @pytest.mark.parametrize("keys", [0, 1, 5, 6, 1000, 26_886, 26_887, 10**6, table.MAX_KEYS])
 def test_an_index_has_whole_groups_with_room_to_spare(keys):
-    layout = table.Table(table.bucket_count(keys), True)
+    layout = table.Table(table.bucket_count(keys), keys, True)
     assert layout.buckets % (layout.group_mask + 1) == 0
     assert keys <= 0.66 * table.SLOTS * layout.buckets
 

@@ -14,9 +14,9 @@ def test_info():
     assert all(word in output for word in (fo.__version__, "threads", "vector width", "cache"))
 
 
-def test_check():
+def test_check(opencl):
     output = finish(start("-m", "fastops", "check"))
-    assert output.count(" ok\n") >= 9
+    assert output.count(" cpu ") == output.count(" opencl ") == output.count(" ok\n") / 2 >= 9
     assert "WRONG" not in output
 
 
@@ -29,7 +29,9 @@ def test_check_notices_a_wrong_result(monkeypatch, capsys):
     assert "WRONG" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("options", [[]])
-def test_photograph(tmp_path, options):
+@pytest.mark.parametrize("options", [[], ["--device"]])
+def test_photograph(tmp_path, options, request):
+    if options:
+        request.getfixturevalue("opencl")
     finish(start(TESTS.parent / "examples/photograph.py", tmp_path / "poster.png", *options))
     assert io.imread(tmp_path / "poster.png").shape == (600, 800, 3)

@@ -20,6 +20,7 @@ CPU = {
     "pandas": ("pandas", "pandas"),
     "PyArrow": ("pyarrow", "pyarrow"),
 }
+GPU = {"PyTorch": CPU["PyTorch"], "XLA": CPU["XLA"], "CuPy": ("cupy", "cupy")}
 
 
 def calls(

@@ -3,7 +3,8 @@ from typing import Any
 
 import torch
 
-from asv_benchmarks.kinds import ArgMax, Call, OneHot, Slice, Take
+from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take
+from comparison.peers import searching
 
 
 def tensor(array: Any) -> torch.Tensor:
@@ -46,3 +47,9 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
     x, rows = tensor(x), tensor(rows)
     yield lambda: x.index_select(0, rows)
+
+
+def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
+    if torch.get_default_device().type == "cuda":
+        search, arguments = searching.lookup(torch, work, *map(tensor, data))
+        yield lambda: search(*arguments)

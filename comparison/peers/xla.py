@@ -4,7 +4,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from asv_benchmarks.kinds import ArgMax, Call, OneHot, Slice, Take
+from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take
+from comparison.peers import searching
 
 jax.config.update("jax_enable_x64", True)
 
@@ -34,3 +35,9 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
     yield compiled(lambda x, rows: x[rows], x, rows)
+
+
+def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
+    if jax.default_backend() != "cpu":
+        search, arguments = searching.lookup(jnp, work, *jax.device_put(data))
+        yield compiled(search, *arguments)

@@ -7,6 +7,7 @@ from fastops.ops.lookup import HashTable, hashtable_lookup
 from fastops.ops.one_hot import one_hot
 from fastops.ops.strided_slice import copy, strided_slice
 from fastops.ops.take import take
+from fastops.ops.transfer import to_device, to_host
 from fastops.ops.types import ValuesHits, ValuesIndices
 from fastops.threads import get_num_threads, set_num_threads
 
@@ -29,4 +30,6 @@ __all__ = [
     "set_num_threads",
     "strided_slice",
     "take",
+    "to_device",
+    "to_host",
 ]

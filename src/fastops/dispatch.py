@@ -1,22 +1,48 @@
-"""Runs a plan on a back end."""
+"""Chooses the back end for a call, and runs the plan there."""
 
-import importlib
+import logging
 import os
 from functools import cache
 from typing import Any
 
-from fastops import outputs
+import numpy as np
+
+from fastops import backends, outputs, threads
 from fastops.errors import BackendError
 from fastops.plan import arguments
 from fastops.plan.base import Plan
+from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.strided_slice import plan_copy
+
+log = logging.getLogger("fastops")
 
 BACKENDS = ("auto", "cpu", "opencl")
 
+# Streaming operators move each byte faster than a bus can, so on host data they stay on the
+# CPU. Probing an index that is far larger than the cache does gain, if threads are few.
+OFFLOAD_INDEX_BYTES = 64 << 20
+OFFLOAD_LOOKUPS = 1 << 18
+OFFLOAD_THREADS = 2
 
-@cache
-def _cpu() -> Any:
-    return importlib.import_module("fastops.cpu")
+
+class Derived:
+    """An input that a plan makes from an array, once for each place where it is needed."""
+
+    def __init__(self, plan: Plan, source: Any) -> None:
+        self.plan, self.source = plan, source
+        self.made: dict[Any, Any] = {}  # by OpenCL context, with None for the host
+        self.offload_failed = False
+
+    def on(self, queue: Any) -> Any:
+        place = queue and queue.context
+        if place not in self.made:
+            if queue is None:
+                (self.made[place],) = backends.cpu().run(self.plan, (self.source,))
+            else:
+                (self.made[place],) = backends.opencl().run(
+                    self.plan, (self.source,), None, queue, True
+                )
+        return self.made[place]
 
 
 @cache
@@ -25,17 +51,118 @@ def _default_backend() -> str:
 
 
 def run(plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any) -> list[Any]:
-    name = _default_backend() if backend is None else backend
-    if arguments.choice(plan.operator, "backend", name, BACKENDS) == "opencl":
-        raise BackendError(f"{plan.operator}: there is no OpenCL back end; use backend='cpu'")
-    engine = _cpu()
-    if out is None:
-        return engine.run(plan, inputs)  # type: ignore[no-any-return]
-    outs = outputs.checked(plan, out)
-    direct = [o if o is not None and outputs.takes_direct_writes(o, inputs) else None for o in outs]
-    results = engine.run(plan, inputs, direct)
-    for i, (result, wanted) in enumerate(zip(results, outs, strict=True)):
-        if wanted is not None and wanted is not result:
-            copy = plan_copy(result.shape, result.strides, result.dtype, wanted.strides)
-            results[i] = engine.run(copy, (result,), [wanted])[0]
-    return results  # type: ignore[no-any-return]
+    if backend is None:
+        backend = _default_backend()
+    if type(backend) is not str or backend not in BACKENDS:
+        backend = arguments.choice(plan.operator, "backend (or FASTOPS_BACKEND)", backend, BACKENDS)
+    outs = None if out is None else outputs.checked(plan, out)
+
+    resident = _first_on_device(inputs if outs is None else (*inputs, *outs))
+    if resident is not None:
+        if backend == "cpu":
+            raise BackendError(
+                f"{plan.operator}: backend='cpu' was given device data; "
+                "use backend='auto', or bring the data back with to_host"
+            )
+        return _on_opencl(plan, inputs, outs, resident, "the data is on the device")
+    if backend == "opencl":
+        return _on_opencl(plan, inputs, outs, None, "it was asked for")
+    if backend == "cpu":
+        return _on_cpu(plan, inputs, outs, "it was asked for")
+    if isinstance(plan, FindPlan | GatherPlan) and _offload_pays(plan.rows):
+        return _with_probes_offloaded(plan, inputs, outs)
+    return _on_cpu(plan, inputs, outs, "the data is on the host")
+
+
+def _first_on_device(arrays: tuple[Any, ...]) -> Any:
+    for array in arrays:
+        if type(array) is Derived:
+            array = array.source
+        if type(array) is not np.ndarray and backends.on_device(array):
+            return array
+    return None
+
+
+def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason: str) -> list[Any]:
+    if log.isEnabledFor(logging.DEBUG):
+        log.debug("%s runs on the CPU: %s", plan.operator, reason)
+    cpu = backends.cpu()
+    if type(inputs[-1]) is Derived:
+        inputs = (*inputs[:-1], inputs[-1].on(None))
+    results: list[Any] = cpu.run(
+        plan, inputs, outs and [outputs.if_direct(o, inputs) for o in outs]
+    )
+    for i, out in enumerate(outs or ()):
+        if out is not None and out is not results[i]:
+            copy = plan_copy(out.shape, results[i].strides, out.dtype, out.strides)
+            (results[i],) = cpu.run(copy, (results[i],), [out])
+    return results
+
+
+def _on_opencl(
+    plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, resident: Any, reason: str
+) -> list[Any]:
+    try:
+        opencl = backends.opencl()
+        queue = opencl.queue_or_default(None) if resident is None else queue_of(resident)
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("%s runs with OpenCL on %s: %s", plan.operator, queue.device.name, reason)
+        if type(inputs[-1]) is Derived:
+            inputs = (*inputs[:-1], inputs[-1].on(queue))
+        results: list[Any] = opencl.run(plan, inputs, outs, queue, resident is not None)
+    except (BackendError, ValueError) as error:
+        raise type(error)(f"{plan.operator}: {error}") from error.__cause__
+    return results
+
+
+def queue_of(array: Any) -> Any:
+    if array.queue is None:
+        raise BackendError("a device array has no queue; give it one with its with_queue method")
+    return array.queue
+
+
+def _offload_pays(rows: Rows) -> bool:
+    return (
+        rows.table is not None
+        and rows.table.nbytes >= OFFLOAD_INDEX_BYTES
+        and rows.indices.length >= OFFLOAD_LOOKUPS
+        and threads.get_num_threads() <= OFFLOAD_THREADS
+    )
+
+
+@cache
+def _why_no_accelerator() -> str | None:
+    try:
+        return None if backends.opencl().has_accelerator() else "the OpenCL device is a CPU"
+    except BackendError as error:
+        return str(error)
+
+
+def _with_probes_offloaded(
+    plan: FindPlan | GatherPlan, inputs: tuple[Any, ...], outs: list[Any] | None
+) -> list[Any]:
+    """Probe on the accelerator if there is one. Values never leave the host."""
+    lookups, *others, index = inputs
+    reason = (
+        "the device failed on this table before" if index.offload_failed else _why_no_accelerator()
+    )
+    if reason is None:
+        find, gather = plan.split()
+        try:
+            (found,) = _on_opencl(find, (lookups, index), None, None, "the table is large")
+        except BackendError as error:
+            index.offload_failed, reason = True, str(error)
+        else:
+            last = gather or plan_copy(found.shape, found.strides, found.dtype)
+            if gather is None and outs is None:
+                return [found]
+            return _on_cpu(
+                last,
+                (found, *others, NOTHING) if gather else (found,),
+                outs,
+                "the rows are on the host",
+            )
+    return _on_cpu(plan, inputs, outs, reason)
+
+
+NOTHING = np.empty(0, np.uint8)  # stands in for an array that a plan does not use

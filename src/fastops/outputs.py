@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastops import backends
 from fastops.plan.arguments import show
 from fastops.plan.base import Plan, Result
 
@@ -19,27 +20,47 @@ def checked(plan: Plan, out: Any) -> list[Any]:
     first, second = (
         _checked_one(plan.operator, f"out[{i}]", out[i], plan.results[i]) for i in (0, 1)
     )
-    if first is not None and second is not None and np.shares_memory(first, second):
+    if first is not None and second is not None and _overlap(first, second):
         raise ValueError(f"{plan.operator}: out[0] and out[1] share memory; they must be separate")
     return [first, second]
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    if backends.on_device(first) != backends.on_device(second):
+        return False
+    return bool(
+        (backends.opencl().overlap if backends.on_device(first) else np.shares_memory)(
+            first, second
+        )
+    )
 
 
 def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
     if out is None:
         return None
-    if not isinstance(out, np.ndarray) or hasattr(out, "mask"):
-        raise TypeError(f"{operator}: {name} must be a plain NumPy array, not {type(out).__name__}")
+    on_device = backends.on_device(out)
+    if not on_device and (not isinstance(out, np.ndarray) or hasattr(out, "mask")):
+        raise TypeError(
+            f"{operator}: {name} must be a NumPy or device array, not {type(out).__name__}"
+        )
     if out.dtype != result.dtype:
         raise TypeError(f"{operator}: {name} has dtype {out.dtype}; the result has {result.dtype}")
     if out.shape != result.shape:
         raise ValueError(f"{operator}: {name} has shape {out.shape}; the result has {result.shape}")
-    if not out.flags.writeable:
+    if not on_device and not out.flags.writeable:
         raise ValueError(f"{operator}: {name} is read-only; it must be writable")
     return out
 
 
-def takes_direct_writes(out: Any, inputs: tuple[Any, ...]) -> bool:
-    return out.flags.c_contiguous and not any(np.may_share_memory(out, x) for x in inputs)
+def if_direct(out: Any, inputs: tuple[Any, ...]) -> Any:
+    """A host `out` if a kernel can write straight into it, else None."""
+    if (
+        out is None
+        or not out.flags.c_contiguous
+        or any(np.may_share_memory(out, x) for x in inputs)
+    ):
+        return None
+    return out
 
 
 def as_scalars(results: list[Any], out: Any) -> list[Any]:

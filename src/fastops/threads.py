@@ -3,13 +3,9 @@
 import contextlib
 import math
 import os
-import re
 from pathlib import Path
 
 from fastops.plan import arguments
-
-FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, in the flags field of /proc/self/stat
-OPENMP_LIBRARY = re.compile(r"/lib[gi]?omp\d*[-.]")
 
 _limit: int | None = None
 
@@ -79,16 +75,3 @@ def cpu_quotas(root: Path) -> list[int]:
                 quota, period = map(int, " ".join(file.read_text() for file in files).split())
                 quotas.append(math.ceil(quota / period))
     return [quota for quota in quotas if quota > 0]
-
-
-def may_have_inherited_openmp() -> bool:
-    """Whether this is a forked child with an OpenMP runtime loaded, by any library.
-
-    A parallel region would wait forever for the parent's threads. The kernel's own record
-    also covers a fork that happened before fastops was imported.
-    """
-    with contextlib.suppress(OSError):
-        flags = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6])
-        if flags & FORKED_WITHOUT_EXEC:
-            return bool(OPENMP_LIBRARY.search(Path("/proc/self/maps").read_text(errors="replace")))
-    return False

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastops as fo
+from fastops import backends
+from fastops.ops.transfer import on_host
 
 
 class Check(NamedTuple):
@@ -60,19 +62,35 @@ def _parts(result: Any) -> tuple[Any, ...]:
 
 
 def _milliseconds(call: Callable[[], Any]) -> float:
-    return 1e3 * min(timeit.repeat(call, number=1, repeat=3))
+    def finished() -> None:
+        result = _parts(call())[0]
+        if backends.on_device(result):
+            result.finish()
+
+    return 1e3 * min(timeit.repeat(finished, number=1, repeat=3))
+
+
+def _placements() -> dict[str, Callable[[Any], Any]]:
+    """How data gets to each usable back end."""
+    try:
+        print(f"OpenCL runs on {fo.to_device(0).queue.device.name}, with its data there.")  # type: ignore[union-attr]
+    except fo.BackendError as error:
+        print(f"OpenCL is left out: {error}.")
+        return {"cpu": np.asarray}
+    return {"cpu": np.asarray, "opencl": fo.to_device}
 
 
 def main() -> int:
+    placements = _placements()
     print("A first run compiles each kernel, which takes a second or two.")
     print(f"{'':34}{'back end':10}{'fastops':>10}{'NumPy':>12}")
     failures = 0
     for check in checks():
         expected = _parts(check.numpy(*check.inputs))
         numpy_time = _milliseconds(partial(check.numpy, *check.inputs))
-        for backend in ["cpu"]:
-            call = partial(check.fastops, *check.inputs, backend=backend)
-            right = all(map(np.array_equal, _parts(call()), expected))
+        for backend, place in placements.items():
+            call = partial(check.fastops, *map(place, check.inputs), backend=backend)
+            right = all(map(np.array_equal, map(on_host, _parts(call())), expected))
             failures += not right
             times = f"{_milliseconds(call):7.2f} ms{numpy_time:9.2f} ms"
             print(f"{check.name:34}{backend:10}{times}  {'ok' if right else 'WRONG'}", flush=True)

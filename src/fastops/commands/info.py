@@ -1,9 +1,12 @@
 """Prints what a bug report needs."""
 
+import importlib
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 
 import fastops
+from fastops import BackendError, backends
 from fastops.cpu import store, target
 
 
@@ -19,4 +22,14 @@ def main() -> int:
     }
     for name, value in facts.items():
         print(f"{name:13} {value}")
+    for line in _devices():
+        print(f"{'OpenCL':13} {line}")
     return 0
+
+
+def _devices() -> Iterator[str]:
+    try:
+        yield f"PyOpenCL {backends.opencl().cl.VERSION_TEXT}"
+        yield from importlib.import_module("fastops.cl.device").descriptions()
+    except BackendError as error:
+        yield str(error)

@@ -49,6 +49,7 @@ class Search(NamedTuple):
     output: Output
     ordering: Ordering
     tie: int
+    from_end: int  # whether the end of the run that is higher in memory wins ties
     kept: Walk
     reduced: Walk  # its tiles are segments of `run`
     run: Axis
@@ -183,6 +184,7 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
         output._replace(partial=parts > 1),
         order,
         plan.tie,
+        plan.prefers_end(reduced[chosen.segments.axis]),
         tiles,
         segments,
         run=reduced[chosen.segments.axis],

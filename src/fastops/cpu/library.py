@@ -2,20 +2,14 @@
 
 import importlib
 import logging
-import os
-import threading
 
 from llvmlite import binding as llvm
 
+from fastops import forks
 from fastops.cpu import store, target
 from fastops.cpu.variants import VARIANTS
 
 log = logging.getLogger("fastops")
-
-# Held while Numba is imported or compiles, and across a fork, so that no child inherits a
-# half-done import or a compiler lock whose owner is gone.
-LOCK = threading.RLock()
-os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 _engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
 _addresses: dict[tuple[object, ...], int] = {}
@@ -26,7 +20,7 @@ def address(kernel: str, *variant: int | str, tag: str = "") -> int:
     key = kernel, *variant
     if key not in _addresses:
         assert variant in VARIANTS[kernel], f"{key} is not registered"
-        with LOCK:
+        with forks.LOADING:
             if key not in _addresses:
                 _addresses[key] = _link(kernel, variant, tag)
     return _addresses[key]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastops.cpu import library
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, bind, nothing
@@ -17,6 +19,8 @@ PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this man
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
 CACHED_BYTES = 256 << 10
+
+_ZEROS = np.zeros(TILE_BYTES, np.uint8)
 
 
 class Resolver(NamedTuple):
@@ -44,6 +48,7 @@ class Gather(NamedTuple):
     source_step: int
     target_step: int
     default_step: int
+    zeros: int  # the address of what a miss gives if there is no default, else 0
     strict: int
     moves: int
     ahead: int
@@ -87,9 +92,10 @@ def prepare_gather(plan: GatherPlan) -> Launch:
 
     cached = plan.rows.limit * abs(plan.source_step) <= CACHED_BYTES
     ahead = 0 if cached else min(max(MAX_AHEAD * LINE_BYTES // (piece + LINE_BYTES), 4), block)
-    steps = plan.source_step, plan.target_step, plan.default_step
+    zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
+    steps = plan.source_step, plan.target_step, plan.default_step or 0
     arguments = Gather(
-        resolver(plan.rows), tiles, inner[-1], outer[-1], *steps, plan.strict, moves, ahead
+        resolver(plan.rows), tiles, inner[-1], outer[-1], *steps, zeros, plan.refuses, moves, ahead
     )
     work = size(window[:-1]) * (2 * item + (16 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.table else 0

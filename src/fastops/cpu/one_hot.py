@@ -44,7 +44,7 @@ def _repeated(value: bytes) -> Table:
 def prepare(plan: OneHotPlan) -> Launch:
     depth, inner, width = plan.depth, plan.inner, plan.width
     result = plan.results[0]
-    if not plan.indices.length or not (result.nbytes or plan.strict):
+    if not plan.indices.length or not (result.nbytes or plan.refuses):
         return nothing
     if not depth:
         return lambda *arrays: 0  # every index is out of range
@@ -78,7 +78,7 @@ def prepare(plan: OneHotPlan) -> Launch:
         inner,
         width,
         plan.wrap,
-        plan.strict,
+        plan.refuses,
         not result.zeroed,
         _repeated(plan.on),
         _repeated(plan.off),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastops import threads
+from fastops import forks, threads
 from fastops.cpu import library
 
 MAX_TEAM = 256  # the driver keeps a cursor for each member on the stack
@@ -39,13 +39,13 @@ def _team(count: int) -> Team:
 
 @cache
 def _pool_size() -> int:
-    if threads.may_have_inherited_openmp():
+    if forks.inherited_openmp():
         return 1
     return _start()
 
 
 def driver() -> int:
-    with library.LOCK:
+    with forks.LOADING:
         _start()
         import numba
         from numba.core.registry import cpu_target
@@ -58,7 +58,7 @@ def driver() -> int:
 @cache
 def _start() -> int:
     """Start the pool, and undo what Numba does to the rest of the program along the way."""
-    with library.LOCK:
+    with forks.LOADING:
         import multiprocessing
 
         import numba

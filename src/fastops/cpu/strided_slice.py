@@ -11,9 +11,10 @@ from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.cpu.variants import WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
-from fastops.plan.window import Axis, Window, padded, size, span
+from fastops.plan.window import Axis, size, span, with_row_axis
 
 TILE_BYTES = 32 << 10
+AHEAD_BYTES = 4096
 # Where the source is read across its rows, a tile's lines must all stay in the L1 cache.
 CROSSWISE_BYTES = 8 << 10
 # For less, moving items one by one is over before a vector kernel has been set up.
@@ -37,6 +38,7 @@ class Shuffle(NamedTuple):
     period: int
     chunk: int
     advance: int
+    ahead: int
     safe_start: int  # chunks that start in this range can be loaded as whole vectors
     safe_length: int
     starts: Table
@@ -74,18 +76,8 @@ def prepare(plan: CopyPlan) -> Launch:
     return bind(kernel, arguments, arguments.walk.tiles, nbytes + max(read, nbytes))
 
 
-def _with_row_axis(window: Window) -> tuple[Window, bool]:
-    """Put the axis on which the source is densest second to last, if that is not the last."""
-    *outer, last = padded(window, 3)
-    densest = min(range(len(outer)), key=lambda i: (outer[i].extent == 1, abs(outer[i].source)))
-    crosswise = outer[densest].extent > 1 and abs(outer[densest].source) < abs(last.source)
-    if crosswise:
-        outer.append(outer.pop(densest))
-    return (*outer, last), crosswise
-
-
 def _items(plan: CopyPlan) -> Choice:
-    window, crosswise = _with_row_axis(plan.window)
+    window, crosswise = with_row_axis(plan.window)
     plane, row, column = window[-3:]
     piece = even_block(plan.item, TILE_BYTES)
     items = max(TILE_BYTES // piece, 1)
@@ -98,11 +90,19 @@ def _items(plan: CopyPlan) -> Choice:
     return kernel, Items(tiles, plan.offset, column, row, plane)
 
 
+def _ahead(row: Axis, run: Axis, crosswise: bool) -> int:
+    """From a source address to one that will be read soon: along a long row, else in a later one."""
+    row_bytes = run.extent * abs(run.source) or 1
+    if crosswise or row.extent == 1 or row_bytes > 4 * AHEAD_BYTES:
+        return (CROSSWISE_BYTES if crosswise else AHEAD_BYTES) * (1 if run.source > 0 else -1)
+    return -(-AHEAD_BYTES // row_bytes) * row.source
+
+
 def _shuffle(plan: CopyPlan) -> Choice | None:
     pattern = find_pattern(plan.window, plan.item)
     if pattern is None:
         return None
-    window, crosswise = _with_row_axis(pattern.window)
+    window, crosswise = with_row_axis(pattern.window)
     row, run = window[-2:]
     budget = CROSSWISE_BYTES // abs(run.source) if crosswise else TILE_BYTES // run.target
     periods = even_block(run.extent, budget, pattern.chunk // run.target)
@@ -116,6 +116,7 @@ def _shuffle(plan: CopyPlan) -> Choice | None:
         period=run.target,
         chunk=pattern.chunk,
         advance=pattern.chunk // run.target * run.source,
+        ahead=_ahead(row, run, crosswise),
         safe_start=safe_start,
         safe_length=max(high - pattern.reach[1] - safe_start + 1, 0),
         starts=np.resize(pattern.starts, 4),
@@ -128,7 +129,7 @@ def _shuffle(plan: CopyPlan) -> Choice | None:
 
 def _transpose(plan: CopyPlan) -> Choice | None:
     width = plan.item
-    window, crosswise = _with_row_axis(plan.window)
+    window, crosswise = with_row_axis(plan.window)
     plane, row, column = window[-3:]
     lanes = VECTOR_BYTES // width
     if not crosswise or width not in WIDTHS or row.extent * column.extent * width < 256:

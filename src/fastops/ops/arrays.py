@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastops import backends
 from fastops.plan.arguments import show
 
 INT64_MIN, INT64_MAX, UINT64_MAX = -(2**63), 2**63 - 1, 2**64 - 1
@@ -11,7 +12,7 @@ EXACT_IN_FLOAT = 2**53
 
 
 def as_array(operator: str, name: str, value: Any) -> Any:
-    if type(value) is np.ndarray:
+    if type(value) is np.ndarray or backends.on_device(value):
         return value
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):
         raise TypeError(

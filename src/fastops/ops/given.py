@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastops import backends
 from fastops.ops.arrays import as_array
 from fastops.plan.arguments import show
 from fastops.plan.base import DType
@@ -12,6 +13,8 @@ from fastops.plan.base import DType
 
 def exact(operator: str, name: str, value: Any, dtype: DType) -> Any:
     """`value` as an array of `dtype`. Floats may round; nothing may truncate, wrap or overflow."""
+    if backends.on_device(value):
+        raise TypeError(f"{operator}: {name} is on a device; it must be a host value")
     if dtype.names and getattr(value, "dtype", None) != dtype:
         return _record(operator, name, value, dtype)
     source = as_array(operator, name, value)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastops import dispatch
+from fastops import backends, dispatch
 from fastops.ops import arrays
 from fastops.ops.arrays import as_array
 from fastops.ops.given import exact
 from fastops.ops.strided_slice import copy
-from fastops.ops.types import Backend, ValuesHits
+from fastops.ops.transfer import on_host, to_device
+from fastops.ops.types import Backend, Queue, ValuesHits
 from fastops.plan import arguments
 from fastops.plan.base import DType
 from fastops.plan.lookup import BOOL, INT64, plan_find, plan_lookup
@@ -47,25 +48,42 @@ class HashTable:
 
     __module__ = "fastops"  # the name in pickles, whatever the package's layout becomes
     _keys: Any
+    _values: Any
 
     def __init__(self, keys: ArrayLike, values: ArrayLike | None = None) -> None:
         self._adopt("HashTable", keys, values)
-        self._keys = copy(self._keys, backend="auto")
-        self._build("auto")
+        self._adopt("HashTable", copy(self._keys, backend="auto"), self._values)
+        self._index.on(self._keys.queue if backends.on_device(self._keys) else None)
 
     def _adopt(self, operator: str, keys: Any, values: Any) -> None:
         self._keys = _as_keys(operator, keys)
-        self._values: Any = None
+        self._values = None
         if values is not None:
             # A view of its own, so that reshaping the caller's array cannot move the rows.
-            self._values = as_array(operator, "values", values).view()
+            rows = as_array(operator, "values", values)
+            self._values = rows if backends.on_device(rows) else rows.view()
             arguments.check_movable(operator, "values", self._values.dtype)
         check_keys_shape(operator, self._keys.shape, getattr(self._values, "shape", None))
-        self._table = plan_build(operator, *_layout(self._keys)).table
+        build = plan_build(operator, self._keys.shape, self._keys.strides, self._keys.dtype)
+        self._table, self._index = build.table, dispatch.Derived(build, self._keys)
 
-    def _build(self, backend: Backend) -> None:
-        plan = plan_build("HashTable", *_layout(self._keys))
-        (self._index,) = dispatch.run(plan, (self._keys,), None, backend)
+    def to_device(self, queue: Queue | None = None) -> "HashTable":
+        """A second table: a snapshot of this one on an OpenCL device, where its results stay.
+
+        >>> import fastops as fo
+        >>> table = fo.HashTable([30, 10], [3.5, 1.5]).to_device()
+        >>> fo.to_host(table.lookup([10, 20]).values)
+        array([1.5, 0. ])
+
+        Parameters
+        ----------
+        queue : pyopencl.CommandQueue, optional
+            By default fastops' own queue on the default device.
+        """
+        keys = to_device(self._keys, queue)
+        return HashTable(
+            keys, None if self._values is None else to_device(self._values, keys.queue)
+        )
 
     def __len__(self) -> int:
         """The number of rows, duplicates included."""
@@ -77,12 +95,12 @@ class HashTable:
         return f"<fastops.HashTable: {len(self)} {self._keys.dtype} keys, {rows}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HashTable, (self._keys, self._values)
+        return HashTable, (on_host(self._keys), on_host(self._values))
 
     @property
     def nbytes(self) -> int:
         """The bytes of the keys' snapshot and the index. The values are not counted."""
-        return int(self._keys.nbytes + self._index.nbytes)
+        return int(self._keys.nbytes + self._table.nbytes)
 
     def lookup(
         self, lookups: ArrayLike, *, default: Any = None, out: Any = None, backend: Backend = None
@@ -110,10 +128,7 @@ class HashTable:
         ValuesHits
             Values of shape ``lookups.shape + values.shape[1:]``, and bools of `lookups`' shape.
         """
-        plan, keys, misses = self._plan_lookup("HashTable.lookup", lookups, default)
-        return ValuesHits(
-            *dispatch.run(plan, (keys, self._values, self._index, misses), out, backend)
-        )
+        return self._lookup("HashTable.lookup", lookups, default, out, backend)
 
     def find(self, lookups: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
         """The int64 row number of each key, or -1 for a miss.
@@ -143,18 +158,20 @@ class HashTable:
         plan = plan_find(operator, keys.shape, keys.strides, keys.dtype, self._table, answer)
         return dispatch.run(plan, (keys, self._index), out, backend)[0]
 
-    def _plan_lookup(self, operator: str, lookups: Any, default: Any) -> tuple[Any, Any, Any]:
+    def _lookup(self, operator: str, lookups: Any, default: Any, out: Any, backend: Backend) -> Any:
         values = self._values
         if values is None:
             raise ValueError(f"{operator}: this table has no values; use find or contains")
         keys = self._as_lookups(operator, lookups)
-        misses = self._zero_row if default is None else _default(operator, default, keys, values)
+        misses, rank = dispatch.NOTHING, None
+        if default is not None:
+            misses = _default(operator, default, keys, values)
+            rank = misses.ndim
         layout = keys.shape, keys.strides, keys.dtype
-        per_lookup = misses.ndim >= values.ndim
         plan = plan_lookup(
-            operator, layout, self._table, values.shape, values.strides, values.dtype, per_lookup
+            operator, layout, self._table, values.shape, values.strides, values.dtype, rank
         )
-        return plan, keys, misses
+        return ValuesHits(*dispatch.run(plan, (keys, values, misses, self._index), out, backend))
 
     def _as_lookups(self, operator: str, lookups: Any) -> Any:
         if type(lookups) is np.ndarray:
@@ -168,14 +185,10 @@ class HashTable:
         return np.where(possible, numbers, absent).astype(domain.dtype)
 
     @cached_property
-    def _zero_row(self) -> Any:
-        return np.zeros(self._values.shape[1:], self._values.dtype)
-
-    @cached_property
     def _absent_key(self) -> int:
         """Stands in for lookups that no key can equal."""
         key = 0
-        while not key or self.contains(key, backend="auto"):
+        while not key or on_host(self.contains(key, backend="auto")):
             key = random.SystemRandom().getrandbits(63)
         return key
 
@@ -201,15 +214,7 @@ def hashtable_lookup(
     operator = "hashtable_lookup"
     table = HashTable.__new__(HashTable)
     table._adopt(operator, keys, as_array(operator, "values", values))
-    table._build(backend)
-    plan, wanted, misses = table._plan_lookup(operator, lookups, default)
-    return ValuesHits(
-        *dispatch.run(plan, (wanted, table._values, table._index, misses), out, backend)
-    )
-
-
-def _layout(array: Any) -> tuple[Any, Any, DType]:
-    return array.shape, array.strides, array.dtype
+    return table._lookup(operator, lookups, default, out, backend)
 
 
 def _as_keys(operator: str, keys: Any) -> Any:
@@ -224,9 +229,18 @@ def _as_keys(operator: str, keys: Any) -> Any:
 def _default(operator: str, default: Any, lookups: Any, values: Any) -> Any:
     """One C-contiguous row, or one for each lookup."""
     row = values.shape[1:]
-    converted = exact(operator, "default", default, values.dtype)
-    if not converted.shape:
-        return np.full(row, converted)
+    if backends.on_device(default) and default.dtype != values.dtype:
+        raise TypeError(
+            f"{operator}: default is a device array of dtype {default.dtype}; "
+            f"it must have the values' dtype, {values.dtype}"
+        )
+    converted = (
+        default
+        if backends.on_device(default)
+        else exact(operator, "default", default, values.dtype)
+    )
+    if row and not converted.shape:
+        return np.full(row, on_host(converted))
     if converted.shape not in (row, lookups.shape + row):
         raise ValueError(
             f"{operator}: default has shape {converted.shape}; it must be a scalar, one row of "

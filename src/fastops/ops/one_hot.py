@@ -10,6 +10,7 @@ from fastops import dispatch
 from fastops.errors import BadDataError
 from fastops.ops.arrays import as_indices, first_outside
 from fastops.ops.given import exact_scalar
+from fastops.ops.transfer import on_host
 from fastops.ops.types import Backend
 from fastops.plan import arguments
 from fastops.plan.base import DType, cached
@@ -79,7 +80,7 @@ def one_hot(
         return dispatch.run(plan, (array,), out, backend)[0]
     except BadDataError:
         raise IndexError(
-            f"{OPERATOR}: {first_outside(indices, array, 0, plan.depth)}; "
+            f"{OPERATOR}: {first_outside(indices, on_host(array), 0, plan.depth)}; "
             f"out_of_range='raise' allows only [0, {plan.depth})"
         ) from None
 

@@ -1,8 +1,16 @@
 """The types of arguments and results."""
 
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from pyopencl import CommandQueue as Queue
+    from pyopencl.array import Array as DeviceArray
+else:
+    Queue = DeviceArray = Any
+
+__all__ = ["Array", "Backend", "DeviceArray", "Queue", "ValuesHits", "ValuesIndices"]
 
 Array = NDArray[Any]
 Backend = Literal["auto", "cpu", "opencl"] | None

@@ -41,6 +41,10 @@ class ArgMinMaxPlan(Plan):
     def returns_values(self) -> bool:
         return len(self.results) == 2
 
+    def prefers_end(self, axis: Axis) -> bool:
+        """Whether, along this reduced axis, ties go to the end that is higher in memory."""
+        return (axis.target < 0) != bool(self.tie)
+
 
 def reduced_axes(operator: str, shape: Shape, axis: Axes) -> list[int]:
     rank = len(shape)
@@ -91,7 +95,7 @@ def plan_argminmax(
     return_values: bool,
     fill: int | None,
 ) -> ArgMinMaxPlan:
-    skips_nan = operator.startswith("nan")
+    skips_nan = operator.startswith("nan") and dtype.kind not in "biu"
     order = ordering(operator, dtype, operator.endswith("min"), not skips_nan)
     axes = reduced_axes(operator, shape, axis)
     others = [i for i in range(len(shape)) if i not in axes]
@@ -118,6 +122,7 @@ def plan_argminmax(
         reduced_offset=reduced_offset,
         index_offset=index_offset,
         tie=-(arguments.choice(operator, "ties", ties, ("first", "last")) == "last"),
-        skips_nan=skips_nan and dtype.kind not in "biu",
+        skips_nan=skips_nan,
+        refuses=skips_nan and fill is None,
         fill=None if fill is None else int(np.array(fill, index_dtype).astype(np.int64)),
     )

@@ -1,6 +1,7 @@
 """Checks of single arguments. Each message names the operator, the argument and the value."""
 
 import reprlib
+from collections.abc import Sequence
 from operator import index
 from typing import Any
 
@@ -13,6 +14,8 @@ def show(value: object) -> str:
     """A repr that stays short for any value."""
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length()} bits"
+    if hasattr(value, "base_data"):  # its repr would fetch it
+        return "a device array"
     return reprlib.repr(value)
 
 
@@ -29,11 +32,15 @@ def integer(operator: str, name: str, value: Any) -> int:
 
 def integers(operator: str, name: str, values: Any) -> tuple[int, ...]:
     try:
-        if type(values) is list or not isinstance(values, set | frozenset | dict | bytes | str):
+        if type(values) in (list, tuple) or hasattr(values, "__array__") or _is_sequence(values):
             return tuple(map(index, values))
     except TypeError:
         pass
     raise TypeError(f"{operator}: {name} must be a sequence of integers, not {show(values)}")
+
+
+def _is_sequence(values: object) -> bool:
+    return isinstance(values, Sequence) and not isinstance(values, bytes | str)
 
 
 def natural(operator: str, name: str, value: Any) -> int:

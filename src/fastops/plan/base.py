@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -35,6 +35,9 @@ class Plan:
 
     operator: str
     results: tuple[Result, ...]
+
+    # Whether the data can be refused, so that the caller has to wait for the kernel's verdict.
+    refuses: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for shape, dtype, _ in self.results:

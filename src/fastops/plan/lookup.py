@@ -3,7 +3,7 @@
 Each resolves indices or keys to rows; take and lookup then gather those rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,13 +42,16 @@ class FindPlan(Plan):
 
     rows: Rows
 
+    def split(self) -> tuple["FindPlan", None]:
+        return self, None
+
 
 @dataclass(frozen=True, eq=False)
 class GatherPlan(Plan):
     """Moves an item for each position of (outer, indices, inner).
 
-    A take is `strict`: it takes (indices, x), gives (result), and a miss is an error.
-    A lookup takes (lookups, values, index, default) and gives (values, hits).
+    A take `refuses` a miss: it takes (indices, x) and gives (result).
+    A lookup takes (lookups, values, default, index) and gives (values, hits).
     """
 
     rows: Rows
@@ -57,8 +60,16 @@ class GatherPlan(Plan):
     item: int  # bytes that are contiguous on both sides
     source_step: int  # bytes between rows of the source
     target_step: int  # bytes of the result for each index
-    default_step: int  # as target_step for a default of the result's shape; 0 for one row
-    strict: bool
+    # As target_step for a default of the result's shape, 0 for one row, None for zeros.
+    default_step: int | None
+
+    @cached
+    def split(self) -> tuple[FindPlan, "GatherPlan"]:
+        """A lookup in two steps: finding the rows, and gathering them."""
+        found = Result(self.results[1].shape, INT64)
+        indices = plan_indices(self.operator, "rows", found.shape, c_strides(found.shape, 8), INT64)
+        gather = replace(self, rows=Rows(indices, None, self.rows.limit))
+        return FindPlan(self.operator, (found,), self.rows), gather
 
 
 def take_shape(shape: Shape, indices: Shape, axis: Any) -> tuple[Shape, int]:
@@ -82,7 +93,7 @@ def _plan_gather(
     shape: Shape,
     strides: Shape,
     axis: int,
-    default_per_lookup: bool = False,
+    default_rank: int | None = None,
 ) -> GatherPlan:
     itemsize = results[0].dtype.itemsize
     before, after = slice(axis), slice(axis + 1, None)
@@ -97,8 +108,8 @@ def _plan_gather(
         item=item,
         source_step=strides[axis],
         target_step=target[axis],
-        default_step=target[axis] if default_per_lookup else 0,
-        strict=len(results) == 1,
+        default_step=None if default_rank is None else target[axis] * (default_rank >= len(shape)),
+        refuses=len(results) == 1,
     )
 
 
@@ -127,18 +138,18 @@ def plan_lookup(
     shape: Shape,
     strides: Shape,
     dtype: DType,
-    default_per_lookup: bool,
+    default_rank: int | None,
 ) -> GatherPlan:
     arguments.check_movable(operator, "values", dtype)
     rows = Rows(plan_indices(operator, "lookups", *lookup_layout), table, limit=shape[0])
     values = Result(lookup_shape(operator, lookup_layout[0], shape), dtype)
     results = values, Result(lookup_layout[0], BOOL)
-    return _plan_gather(operator, results, rows, shape, strides, 0, default_per_lookup)
+    return _plan_gather(operator, results, rows, shape, strides, 0, default_rank)
 
 
 @cached
 def plan_find(
-    operator: str, shape: Shape, strides: Shape, dtype: DType, table: Table | None, answer: DType
+    operator: str, shape: Shape, strides: Shape, dtype: DType, table: Table, answer: DType
 ) -> FindPlan:
     indices = plan_indices(operator, "lookups", shape, strides, dtype)
-    return FindPlan(operator, (Result(shape, answer),), Rows(indices, table, limit=2**63 - 1))
+    return FindPlan(operator, (Result(shape, answer),), Rows(indices, table, limit=table.keys))

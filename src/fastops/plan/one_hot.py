@@ -27,7 +27,6 @@ class OneHotPlan(Plan):
     on: bytes
     off: bytes
     wrap: int  # added to a negative index
-    strict: bool  # an index out of range is an error
 
     @property
     def width(self) -> int:
@@ -74,5 +73,5 @@ def plan_one_hot(
         on=on,
         off=off,
         wrap=depth if rule == "wrap" and indices.signed else 0,
-        strict=rule == "raise",
+        refuses=rule == "raise",
     )

@@ -6,7 +6,7 @@ The index is an array of 64-byte buckets, so that a probe reads one cache line::
     bytes 40-59   five 32-bit rows, each plus one. Zero marks a free slot: no key is reserved.
     bytes 60-63   the overflow filter. A key that found this bucket full set bit `hash % 32`.
 
-Slots fill in order. A key that overflows goes to the next bucket, wrapping around inside its
+The first slot that matches counts. A key that overflows goes to the next bucket, wrapping around inside its
 group of buckets, so threads can build different groups without locks.
 """
 
@@ -40,7 +40,12 @@ SPARSE_BUCKETS = 8192
 
 class Table(NamedTuple):
     buckets: int
+    keys: int
     signed: bool  # whether a key whose top bit is set is negative
+
+    @property
+    def nbytes(self) -> int:
+        return self.buckets * BUCKET_BYTES
 
     @property
     def group_mask(self) -> int:
@@ -76,7 +81,7 @@ def bucket_count(keys: int) -> int:
 @cached
 def plan_build(operator: str, shape: Shape, strides: Shape, dtype: DType) -> BuildPlan:
     keys = plan_indices(operator, "keys", shape, strides, dtype)
-    table = Table(bucket_count(shape[0]), keys.signed)
+    table = Table(bucket_count(shape[0]), shape[0], keys.signed)
     # One spare bucket lets a back end start the index on a cache line.
-    index = Result(((table.buckets + 1) * BUCKET_BYTES,), np.dtype(np.uint8))
+    index = Result((table.nbytes + BUCKET_BYTES,), np.dtype(np.uint8))
     return BuildPlan(operator, (index,), keys, table)

@@ -90,3 +90,23 @@ def span(window: Window, itemsize: int) -> tuple[int, int]:
     """The offsets of the lowest source byte and of the byte after the highest."""
     reaches = [(axis.extent - 1) * axis.source for axis in window]
     return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
+
+
+def reach(window: Window, itemsize: int) -> int:
+    """A bound on the size of every offset, in either operand."""
+    return itemsize + sum(
+        extent * max(abs(source), abs(target)) for extent, source, target in window
+    )
+
+
+def with_row_axis(window: Window) -> tuple[Window, bool]:
+    """At least three axes, and whether the source is denser along another axis than the last.
+
+    If so, a copy reads across its rows, and that axis is moved to second to last.
+    """
+    *outer, last = padded(window, 3)
+    densest = min(range(len(outer)), key=lambda i: (outer[i].extent == 1, abs(outer[i].source)))
+    crosswise = outer[densest].extent > 1 and abs(outer[densest].source) < abs(last.source)
+    if crosswise:
+        outer.append(outer.pop(densest))
+    return (*outer, last), crosswise

@@ -17,7 +17,7 @@ from fastops.cpu.kernels.intrinsics import (
     store,
     word,
 )
-from fastops.cpu.kernels.keys import key_loader, wins
+from fastops.cpu.kernels.keys import AHEAD_BYTES, key_function, top_finder, wins
 from fastops.cpu.kernels.memory import prefetch_range
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
@@ -40,32 +40,23 @@ from fastops.plan.ordering import Ordering
 
 LOWEST = -(2**63)
 # A row is read once for the maximum of each block, and only the winning block is read again.
-BLOCK_BYTES = 16 * VECTOR_BYTES
-AHEAD_BYTES = 4096
+BLOCK_BYTES = 2048
 BLOCKS_BYTES = SHORT_ROW_BYTES * VECTOR_BYTES
 
 
 def long_rows(width: int, floating: bool) -> Callable[..., int]:
     """Vectors run along a reduced axis."""
-    keys_at = key_loader(width, floating)
+    kind, keys_of, top_keys = vector(width), key_function(floating), top_finder(width, floating)
 
     @helper
     def best_block(row: int, size: int, order: Ordering, from_end: bool) -> tuple[int, int]:
         best, found = LOWEST, 0
         last = row + size - VECTOR_BYTES
         for block in range(row, row + size, BLOCK_BYTES):
-            if block + BLOCK_BYTES <= row + size:
-                for offset in range(0, BLOCK_BYTES, LINE_BYTES):
-                    prefetch(block + offset + AHEAD_BYTES)
-                top = keys_at(block, order)
-                for offset in range(VECTOR_BYTES, BLOCK_BYTES, VECTOR_BYTES):
-                    top = maximum(top, keys_at(block + offset, order))
-            else:
-                top = keys_at(last, order)
-                for address in range(block, last, VECTOR_BYTES):
-                    prefetch(address + AHEAD_BYTES)
-                    top = maximum(top, keys_at(address, order))
-            key = highest_lane(top)
+            prefetch(block + BLOCK_BYTES - LINE_BYTES + AHEAD_BYTES)
+            key = highest_lane(
+                top_keys(block, min(block + BLOCK_BYTES - VECTOR_BYTES, last), order)
+            )
             found = select((key > best) | (from_end & (key == best)), block - row, found)
             best = max(best, key)
             if best == order.ceiling and not from_end:
@@ -81,7 +72,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
         step = -VECTOR_BYTES if from_end else VECTOR_BYTES
         # The bound only matters if another thread changes x meanwhile.
         for _ in range(BLOCK_BYTES // VECTOR_BYTES):
-            matches = bits(keys_at(row + offset, order) == key)
+            matches = bits(keys_of(load(kind, row + offset), order) == key)
             if matches:
                 return offset // width + (highest_bit(matches) if from_end else lowest_bit(matches))
             offset = max(min(offset + step, last), 0)
@@ -94,7 +85,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
             scratch(WINNERS_BYTES),
             scratch(STAGED_BYTES),
         )
-        from_end = (a.run.target < 0) != (a.tie != 0)
+        from_end = a.from_end != 0
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, rows = number % a.parts, tile.counts[0]
@@ -135,7 +126,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
 def short_rows(width: int, floating: bool) -> Callable[..., int]:
     """Rows of a few elements are transposed, so that each lane follows a row of its own."""
     kind, wide = vector(width), vector(8, VECTOR_BYTES // width)
-    keys_at = key_loader(width, floating)
+    keys_of = key_function(floating)
     lanes = kind.lanes
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
@@ -148,7 +139,7 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
         length, stride = a.run.extent, a.output.lane.source
         row_bytes = (length - 1) * a.run.source + width
         # Visiting the preferred end first lets a strict comparison settle ties.
-        start = length - 1 if (a.run.target < 0) != (a.tie != 0) else 0
+        start = length - 1 if a.from_end else 0
         direction = -1 if start else 1
         for number in range(first, end):
             tile = locate(a.kept, number)
@@ -170,11 +161,11 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
                         store_rows(blocks + j * lanes, VECTOR_BYTES, block)
                     pitch = a.run.source * lanes
                 address, position = blocks + start * pitch, splat(kind, start)
-                best, found = keys_at(address, a.ordering), position
+                best, found = keys_of(load(kind, address), a.ordering), position
                 for _ in range(1, length):
                     address += direction * pitch
                     position += direction
-                    key = keys_at(address, a.ordering)
+                    key = keys_of(load(kind, address), a.ordering)
                     found = select(key > best, position, found)
                     best = maximum(best, key)
                 if a.output.skips_nan:
@@ -198,7 +189,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
     To fill its vectors, a narrow matrix is read `fold` rows at a time, as one wider row.
     """
     kind, narrow = vector(width), vector(width, WORD_LANES)
-    keys_at = key_loader(width, floating)
+    keys_of = key_function(floating)
     floor = -(1 << (8 * width - 1))
     four_rows = 4 * COLUMN_BYTES
 
@@ -207,7 +198,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
         keys, indices = scratch(WINNERS_BYTES), scratch(WINNERS_BYTES)
         best_keys, best_steps = scratch(COLUMN_BYTES), scratch(COLUMN_BYTES)
         staged, sources = scratch(four_rows), scratch(32)
-        from_end = (a.run.target < 0) != (a.tie != 0)
+        from_end = a.from_end != 0
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, results = number % a.parts, tile.counts[0]
@@ -244,7 +235,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                         found = load(kind, best_steps + c) if step else splat(kind, 0)
                         for j in range(4):
                             prefetch(rows[j] + c + ahead)
-                            key = keys_at(rows[j] + c, a.ordering)
+                            key = keys_of(load(kind, rows[j] + c), a.ordering)
                             found = select(key > best, step + j, found)
                             best = maximum(best, key)
                         store(best_keys + c, best)

@@ -12,13 +12,12 @@ from typing import Any
 
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba import int64
+from numba import int64, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import ParallelOptions
 from numba.core.registry import cpu_target
-from numba.core.types import unliteral
 from numba.extending import intrinsic
 
 from fastops.cpu import target
@@ -68,7 +67,7 @@ def helper(function: Callable[..., Any], parallel: bool = False) -> Any:
     """A function that only kernels call. It is always inlined."""
 
     def typer(_: Any, *arguments: Any) -> Any:
-        lowered = _lower(function, tuple(map(unliteral, arguments)), None, parallel)
+        lowered = _lower(function, tuple(map(types.unliteral, arguments)), None, parallel)
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             context.add_linking_libs([lowered.library])

@@ -4,28 +4,62 @@ from functools import cache
 from typing import Any
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import load
-from fastops.cpu.kernels.simd import Vec, below, select, splat, vector
+from fastops.cpu.kernels.intrinsics import load, prefetch
+from fastops.cpu.kernels.simd import Vec, below, bits, maximum, minimum, select, vector
+from fastops.cpu.target import VECTOR_BYTES
 from fastops.plan.ordering import Ordering
+
+AHEAD_BYTES = 4096
+
+
+@helper
+def _integer_keys(value: Vec, order: Ordering) -> Vec:
+    return value ^ order.flip
+
+
+@helper
+def _float_keys(value: Vec, order: Ordering) -> Vec:
+    magnitude = value & order.magnitude
+    key = select(value < 0, (magnitude ^ -1) + 1, magnitude) ^ order.flip
+    return select(below(order.infinity, magnitude), order.nan_key, key)
+
+
+def key_function(floating: bool) -> Any:
+    """`keys_of(value, ordering)` turns a vector of elements into keys."""
+    return _float_keys if floating else _integer_keys
 
 
 @cache
-def key_loader(width: int, floating: bool) -> Any:
-    """`keys_at(address, ordering)` reads one vector of elements as keys."""
-    kind = vector(width)
+def top_finder(width: int, floating: bool) -> Any:
+    """`top_keys(start, last, ordering)`: the lane-wise highest key of a range of vectors.
+
+    The vectors lie at `start`, `start + VECTOR_BYTES` and so on before `last`, and at `last`.
+    """
+    kind, keys_of = vector(width), key_function(floating)
 
     @helper
-    def integer_keys(address: int, order: Ordering) -> Vec:
-        return load(kind, address) ^ order.flip
+    def by_keys(start: int, last: int, order: Ordering) -> Vec:
+        top = keys_of(load(kind, last), order)
+        for address in range(start, last, VECTOR_BYTES):
+            prefetch(address + AHEAD_BYTES)
+            top = maximum(top, keys_of(load(kind, address), order))
+        return top
 
     @helper
-    def float_keys(address: int, order: Ordering) -> Vec:
-        value = load(kind, address)
-        magnitude = value & order.magnitude
-        key = select(value < 0, splat(kind, 0) - magnitude, magnitude) ^ order.flip
-        return select(below(order.infinity, magnitude), order.nan_key, key)
+    def by_extremes(start: int, last: int, order: Ordering) -> Vec:
+        """The best float, and a NaN if there is one, is among three extremes of the raw bits."""
+        highest = lowest = highest_unsigned = load(kind, last)
+        for address in range(start, last, VECTOR_BYTES):
+            prefetch(address + AHEAD_BYTES)
+            value = load(kind, address)
+            highest, lowest = maximum(highest, value), minimum(lowest, value)
+            highest_unsigned = select(below(highest_unsigned, value), value, highest_unsigned)
+        p, q, r = keys_of(highest, order), keys_of(lowest, order), keys_of(highest_unsigned, order)
+        if order.nan_key < 0 and bits(minimum(p, r) == order.nan_key):
+            return by_keys(start, last, order)  # a NaN that loses may hide the winner
+        return maximum(p, maximum(q, r))
 
-    return float_keys if floating else integer_keys
+    return by_extremes if floating and width > 1 else by_keys
 
 
 @helper

@@ -75,7 +75,7 @@ def find() -> Callable[..., int]:
 
 
 def gather(piece: int, exact: bool) -> Callable[..., int]:
-    """Arrays: (indices, x, result), or (lookups, values, index, default, result, hits)."""
+    """Arrays: (indices, x, result), or (lookups, values, default, index, result, hits)."""
     move = mover(piece, exact)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
@@ -90,20 +90,20 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                 resolved = tile.start
                 inside = call(
                     a.resolver.resolve,
-                    (arguments, word(arrays, 0), word(arrays, 2), resolved, count, rows),
+                    (arguments, word(arrays, 0), word(arrays, 3), resolved, count, rows),
                 )
                 if not a.strict:
                     _write_hits(word(arrays, 5) + resolved, rows, count)
                 elif not inside:
                     return 0
             # The default is laid out like the result, or like one row of it.
-            default = word(arrays, 3) + tile.target + resolved * (a.default_step - a.target_step)
+            default = word(arrays, 2) + tile.target + resolved * (a.default_step - a.target_step)
             for inner in range(inners if a.moves else 0):
                 x = word(arrays, 1) + tile.source + inner * a.inner.source
                 for i in range(0, count, WORD_LANES):
                     row = load(WORDS, rows + 8 * i)
                     miss = (lane_numbers(WORDS) + i) * a.default_step + (
-                        default + inner * a.inner.target
+                        a.zeros or default + inner * a.inner.target
                     )
                     store(sources + 8 * i, select(row < 0, miss, row * a.source_step + x))
                 for outer in range(outers):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, load, move_piece, scratch, store, word
+from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
 from fastops.cpu.kernels.memory import mover, part_storer, prefetch_range
 from fastops.cpu.kernels.simd import (
     below,
@@ -61,8 +61,10 @@ def shuffle(loads: int) -> Callable[..., int]:
                 row_end = target + periods * a.period
                 while target < row_end:
                     if below(source - x - a.safe_start, a.safe_length):
+                        prefetch(source + starts[0] + a.ahead)
                         chunk = permute(load(kind, source + starts[0]), lanes)
                         for i in range(1, loads):
+                            prefetch(source + starts[i] + a.ahead)
                             other = permute(load(kind, source + starts[i]), lanes)
                             chunk = select(owner == i, other, chunk)
                         if target + PERMUTE_BYTES <= row_end:

@@ -20,6 +20,7 @@ from fastops.cpu.kernels.intrinsics import (
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
     WORDS,
+    Vec,
     below,
     bits,
     select,
@@ -35,6 +36,7 @@ from fastops.plan.table import BUCKET_BYTES, MIX_1, MIX_2, ROWS_OFFSET, SLOTS
 AHEAD = 48
 BLOCK_BYTES = 8 * (BLOCK + AHEAD + WORD_LANES)
 BUCKET, BUCKET_ROWS = vector(8, BUCKET_BYTES // 8), vector(4, BUCKET_BYTES // 4)
+OVERFLOWED = -2  # in place of a row: the key may be in the next bucket
 ALL_SLOTS = (1 << SLOTS) - 1
 FILTER_OFFSET = ROWS_OFFSET + 4 * SLOTS
 
@@ -63,6 +65,22 @@ def _next_bucket(bucket: int, base: int, group_mask: int) -> int:
     return base + (offset & ~inside | (offset + BUCKET_BYTES) & inside)
 
 
+@helper
+def _list_between(positions: int, words: int, count: int, low: int, high: int) -> int:
+    """List where the words lie in [low, high), and return how many do."""
+    listed = 0
+    for start in range(0, count, 64):
+        marks = 0
+        for i in range(0, 64, WORD_LANES):
+            marks |= bits(below(load(WORDS, words + 8 * (start + i)) - low, high - low)) << i
+        marks &= shift_right(-1, max(start + 64 - count, 0))
+        while marks:
+            set_word(positions, listed, start + lowest_bit(marks))
+            listed += 1
+            marks &= marks - 1
+    return listed
+
+
 def build() -> Callable[..., int]:
     """Arrays: (keys, index). A tile is a range of groups, and takes its keys in order."""
 
@@ -78,12 +96,10 @@ def build() -> Callable[..., int]:
         for bucket in range(low, high, BUCKET_BYTES):
             store(bucket, splat(BUCKET, 0))
         for start in range(0, a.length, BLOCK):
-            count, taken = min(BLOCK, a.length - start), 0
+            count = min(BLOCK, a.length - start)
             call(a.reader.read, (arguments, word(arrays, 0), start, count, hashes))
             _hash(hashes, hashes, homes, count, a.seed, base, a.buckets)
-            for i in range(count):
-                set_word(mine, taken, i)
-                taken += below(word(homes, i) - low, high - low)
+            taken = _list_between(mine, homes, count, low, high)
             for turn in range(min(taken, AHEAD)):
                 prefetch(word(homes, word(mine, turn)))
             for turn in range(taken):
@@ -108,12 +124,17 @@ def build() -> Callable[..., int]:
 
 
 @helper
-def _look(bucket: int, hashed: int) -> tuple[int, int]:
-    """The row or -1, and 1 if the key may be in the next bucket."""
+def _look(bucket: int, hashed: int) -> int:
+    """The slot that matches in the high half, and its entry in the low: the filter, if none."""
     slot = lowest_bit(bits(load(BUCKET, bucket) == hashed) | 1 << SLOTS)
-    entry = load(uint32, bucket + ROWS_OFFSET + 4 * slot)  # the filter, if no slot matched
-    missed = -(slot == SLOTS)
-    return (entry - 1) | missed, entry >> (hashed & 31) & missed & 1
+    return slot << 32 | load(uint32, bucket + ROWS_OFFSET + 4 * slot)
+
+
+@helper
+def _row(seen: Vec, hashed: Vec) -> Vec:
+    """From what `_look` saw: the row, -1 for a miss, or OVERFLOWED. For scalars or vectors."""
+    entry = seen & 0xFFFF_FFFF
+    return select(seen < SLOTS << 32, entry - 1, (shift_right(entry, hashed & 31) & 1) ^ -1)
 
 
 def probe() -> Callable[..., int]:
@@ -131,14 +152,13 @@ def probe() -> Callable[..., int]:
                 foreign |= bits(load(WORDS, rows + i) < 0)
         for i in range(min(count, AHEAD)):
             prefetch(word(homes, i))
-        waiting = 0
+        # No branch and no store address here depends on a bucket, so many are in flight at once.
         for i in range(count):
             prefetch(word(homes, i + AHEAD))
-            row, again = _look(word(homes, i), word(hashes, i))
-            set_word(rows, i, row)
-            set_word(later, waiting, i)
-            waiting += again
-        # Keys that overflowed wait for a round of their own, so that no branch depends on a miss.
+            set_word(rows, i, _look(word(homes, i), word(hashes, i)))
+        for i in range(0, 8 * count, 8 * WORD_LANES):
+            store(rows + i, _row(load(WORDS, rows + i), load(WORDS, hashes + i)))
+        waiting = _list_between(later, rows, count, OVERFLOWED, OVERFLOWED + 1)
         while waiting:
             for turn in range(waiting):
                 i = word(later, turn)
@@ -147,10 +167,10 @@ def probe() -> Callable[..., int]:
             turns, waiting = waiting, 0
             for turn in range(turns):
                 i = word(later, turn)
-                row, again = _look(word(homes, i), word(hashes, i))
-                set_word(rows, i, row)
-                set_word(later, waiting, i)
-                waiting += again
+                set_word(rows, i, _row(_look(word(homes, i), word(hashes, i)), word(hashes, i)))
+                if word(rows, i) == OVERFLOWED:
+                    set_word(later, waiting, i)
+                    waiting += 1
         if foreign:
             call(a.reader.read, (resolver, lookups, first, count, hashes))
             for i in range(count):

@@ -1,0 +1,40 @@
+"""Loads each back end on first use, so that importing fastops loads neither."""
+
+import importlib
+import sys
+from functools import cache
+from typing import Any
+
+from fastops import forks
+from fastops.errors import BackendError
+
+
+@cache
+def cpu() -> Any:
+    with forks.LOADING:
+        return importlib.import_module("fastops.cpu")
+
+
+def opencl() -> Any:
+    if forks.inherited_opencl():
+        raise BackendError(
+            "OpenCL cannot be used in a process that was forked after OpenCL started; start "
+            "workers with the 'spawn' method, or keep their data on the host"
+        )
+    return _opencl()
+
+
+@cache
+def _opencl() -> Any:
+    try:
+        with forks.LOADING:
+            return importlib.import_module("fastops.cl.engine")
+    except ImportError as error:
+        raise BackendError(
+            "PyOpenCL could not be imported; install fastops' `opencl` extra, or use backend='cpu'"
+        ) from error
+
+
+def on_device(value: Any) -> bool:
+    """Whether this is a `pyopencl.array.Array`. None can exist before PyOpenCL is imported."""
+    return isinstance(value, getattr(sys.modules.get("pyopencl.array"), "Array", ()))

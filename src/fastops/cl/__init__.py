@@ -1,0 +1,22 @@
+"""The OpenCL back end: the only package that imports PyOpenCL."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def _avoid_unwritable_caches() -> None:
+    """With no writable cache folder, PyOpenCL's first kernel fails and PoCL hides its device."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        global _temporary
+        _temporary = tempfile.TemporaryDirectory(prefix="fastops-")
+        os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
+        os.environ.setdefault("POCL_CACHE_DIR", _temporary.name)
+
+
+_temporary: object = None
+_avoid_unwritable_caches()

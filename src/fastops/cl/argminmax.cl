@@ -1,0 +1,282 @@
+// The searches of argmin and argmax. TRAVERSAL picks one; `merge` joins the parts of a split one.
+
+#define ROWS 0
+#define COLUMNS 1
+#define SHORT_ROWS 2
+#define MERGE 3
+
+#define ARRAYS IN(x), OUT(values), OUT(indices), OUT(partials), OUT(refused)
+#define SEEK x += x_at + a.x_offset, values += values_at, indices += indices_at
+
+// `rank` is the index, complemented if the last of equals wins, so a lower rank is always better.
+typedef struct {
+    Key key;
+    idx rank;
+} Winner;
+
+INLINE Winner nobody(void) {
+    Winner w = {(Key)((UnsignedKey)1 << (8 * sizeof(Key) - 1)), (idx)(~(uidx)0 >> 1)};
+    return w;
+}
+
+INLINE Winner candidate(Key key, idx index, const Arguments *a) {
+    Winner w = {key, (index + (idx)a->index_offset) ^ (idx)a->tie};
+    return w;
+}
+
+INLINE Winner better(Winner p, Winner q) {
+    return q.key > p.key || (q.key == p.key && q.rank < p.rank) ? q : p;
+}
+
+// The best of each team of neighbouring work-items, in its first member.
+INLINE Winner team_best(Winner mine, int team, local Winner *all) {
+    int me = get_local_id(0);
+    for (int gap = team / 2; gap; gap /= 2) {
+        all[me] = mine;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if ((me & (team - 1)) < gap) mine = better(mine, all[me + gap]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    return mine;
+}
+
+// Handles the value and an all-NaN slice, and gives the index to write.
+INLINE long settle(Winner w, Offsets at, const Arguments *a, global const uchar *x,
+                   global uchar *values, global uchar *refused) {
+    idx index = w.rank ^ (idx)a->tie;
+    if (a->returns_values) {  // read back, because keys fold -0.0 and the payloads of NaNs
+        global const uchar *p = x + at.source + LOCATE(a->by_index, index).source;
+        STORE(Element, values + (at.target + a->result_offset) * WIDTH) =
+            BYTEWISE ? (Element)load_bytewise(p, WIDTH, false) : LOAD(Element, p);
+    }
+    if (!FLOATING || !a->skips_nan || w.key != (Key)a->ordering.nan_key) return index;
+    if (!a->fills) atomic_or((global int *)refused, 1);
+    return a->fill;
+}
+
+INLINE void write_index(global uchar *indices, idx target, long index, const Arguments *a) {
+    int width = a->index_width;
+    global uchar *p = indices + (target + a->result_offset) * width;
+    if (a->index_swapped)
+        for (int i = 0; i < width; i++) p[i] = index >> 8 * (width - 1 - i);
+    else if (width == 8) STORE(long, p) = index;
+    else if (width == 4) STORE(int, p) = index;
+    else if (width == 2) STORE(short, p) = index;
+    else *p = index;
+}
+
+#define FINISH(w, at) write_index(indices, (at).target, settle(w, at, &a, x, values, refused), &a)
+#define PARTIAL(result, part) ((global Winner *)partials)[(part) * (idx)a.results + (result)]
+
+// The best so far along a run that is visited from its preferred end.
+// Narrow keys share a word with their step, which makes the update a single max.
+#if WIDTH <= 2
+typedef int Running;
+INLINE Running start_running(void) { return INT_MIN + 0xFFFF; }
+INLINE void improve(Running *r, Key key, int step) { *r = max(*r, key * 0x10000 + (0xFFFF - step)); }
+INLINE Key running_key(Running r) { return r >> 16; }
+INLINE int running_step(Running r) { return 0xFFFF - (r & 0xFFFF); }
+#else
+typedef struct {
+    Key key;
+    int step;
+} Running;
+INLINE Running start_running(void) {
+    Running r = {nobody().key, 0};
+    return r;
+}
+INLINE void improve(Running *r, Key key, int step) {
+    r->step = key > r->key ? step : r->step;
+    r->key = max(r->key, key);
+}
+INLINE Key running_key(Running r) { return r.key; }
+INLINE int running_step(Running r) { return r.step; }
+#endif
+
+#if TRAVERSAL == ROWS
+
+// One member's share of `count` elements. It notes only its best vector, and reads that again.
+INLINE Winner scan(global const uchar *row, idx count, idx first_index, int member, const Arguments *a) {
+    const int team = a->team.value;
+    const idx stride = LANES > 1 ? WIDTH : a->run.source, index_stride = a->run.target;
+    idx head = min(count, (idx)(-(size_t)row % VECTOR_BYTES / WIDTH));
+    idx vectors = (count - head) / LANES, tail = head + vectors * LANES;
+
+    Winner w = nobody();
+    if (LANES > 1)
+        for (idx i = member; i < count - vectors * LANES; i += team) {
+            idx edge = i < head ? i : tail + i - head;
+            Key key = key_of(read_element(row + edge * WIDTH, &a->ordering), &a->ordering);
+            w = better(w, candidate(key, first_index + edge * index_stride, a));
+        }
+    if (member >= vectors) return w;
+
+    global const uchar *body = row + head * WIDTH;
+    const idx last = a->from_end ? vectors - 1 : 0, direction = a->from_end ? -1 : 1;
+    Key best = nobody().key;
+    idx found = member;
+    for (idx i = member; i < vectors; i += BATCH * team) {
+        Vector batch[BATCH];
+        UNROLL for (int j = 0; j < BATCH; j++) {
+            idx at = i + j * team < vectors ? i + j * team : i;  // a repeat cannot win
+            batch[j] = read_vector(body + (last + direction * at) * (stride * LANES), &a->ordering);
+        }
+        UNROLL for (int j = 0; j < BATCH; j++) {
+            Key top = top_key(batch[j], &a->ordering);
+            found = top > best ? i + j * team : found;
+            best = max(best, top);
+        }
+    }
+    found = last + direction * found;
+    int matches = 1;
+    if (LANES > 1) {
+        Vector v = read_vector(body + found * VECTOR_BYTES, &a->ordering);
+        matches = 0;
+        UNROLL for (int lane = 0; lane < LANES; lane++)
+            matches |= (lane_key(v, lane, &a->ordering) == best) << lane;
+    }
+    int lane = 31 - clz(a->from_end ? matches : matches & -matches);
+    return better(w, candidate(best, first_index + (head + found * LANES + lane) * index_stride, a));
+}
+
+// A team of work-items runs along a reduced axis.
+KERNEL search(ARRAYS, ARGUMENTS) {
+    UNPACK;
+    SEEK;
+    local Winner all[GROUP];
+    idx result = get_global_id(0);
+    int member = peel(&result, a.team);
+    idx part = peel(&result, a.parts);
+    bool active = result < a.results;
+    Offsets at = LOCATE(a.kept, active ? result : 0);
+
+    Winner w = nobody();
+    for (idx piece = part; active && piece < a.runs * a.segments.value; piece += a.parts.value) {
+        idx run = piece, start = peel(&run, a.segments) * (idx)a.block;
+        Offsets in = LOCATE(a.reduced, run);
+        global const uchar *row = x + a.reduced_offset + (at.source + in.source + start * (idx)a.run.source);
+        idx count = min((idx)a.block, (idx)a.run.extent - start);
+        w = better(w, scan(row, count, in.target + start * (idx)a.run.target, member, &a));
+    }
+    w = team_best(w, a.team.value, all);
+    if (!active || member) return;
+    if (a.parts.value > 1) PARTIAL(result, part) = w;
+    else FINISH(w, at);
+}
+
+#elif TRAVERSAL == COLUMNS
+
+// Each work-item follows LANES neighbouring results. Parts take turns along the run.
+KERNEL search(ARRAYS, ARGUMENTS) {
+    UNPACK;
+    SEEK;
+    idx part = get_global_id(0), result = peel(&part, a.team) * LANES;
+    if (part >= a.parts.value) return;
+    Offsets at = LOCATE(a.kept, result);
+    const Dimension lane = a.kept[RANK(a.kept) - 1];
+
+    const idx direction = a.from_end ? -1 : 1, first = a.from_end ? a.run.extent - 1 - part : part;
+    const idx hop = direction * (idx)a.parts.value;
+    const int steps = divide((idx)a.run.extent - 1 - part, a.parts) + 1;
+    Winner w[LANES];
+    idx run = 0;
+    do {
+        Offsets in = LOCATE(a.reduced, run);
+        global const uchar *p = x + a.reduced_offset + (at.source + in.source + first * (idx)a.run.source);
+        Running best[LANES];
+        UNROLL for (int i = 0; i < LANES; i++) best[i] = start_running();
+        for (int step = 0; step < steps; step += BATCH) {
+            Vector batch[BATCH];
+            UNROLL for (int j = 0; j < BATCH; j++)
+                batch[j] = read_vector(p + min(step + j, steps - 1) * (hop * (idx)a.run.source), &a.ordering);
+            UNROLL for (int j = 0; j < BATCH; j++)
+                UNROLL for (int i = 0; i < LANES; i++) improve(&best[i], lane_key(batch[j], i, &a.ordering), step + j);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) {
+            idx index = in.target + (first + running_step(best[i]) * hop) * (idx)a.run.target;
+            Winner found = candidate(running_key(best[i]), index, &a);
+            w[i] = ONE_RUN || !run ? found : better(w[i], found);
+        }
+    } while (!ONE_RUN && ++run < a.runs);
+
+    if (a.parts.value > 1) {
+        UNROLL for (int i = 0; i < LANES; i++) PARTIAL(result + i, part) = w[i];
+        return;
+    }
+    long found[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) found[i] = w[i].rank ^ (idx)a.tie;
+    if (a.returns_values || a.skips_nan)
+        UNROLL for (int i = 0; i < LANES; i++) {
+            Offsets mine = {at.source + i * (idx)lane.source, at.target + i * (idx)lane.target};
+            found[i] = settle(w[i], mine, &a, x, values, refused);
+        }
+    if (LANES > 1 && a.writes_pairs) {
+        UNROLL for (int i = 0; i + 1 < LANES; i += 2)
+            STORE(long2, indices + 8 * (a.result_offset + at.target + i)) = (long2)(found[i], found[i + 1]);
+    } else {
+        UNROLL for (int i = 0; i < LANES; i++) write_index(indices, at.target + i * (idx)lane.target, found[i], &a);
+    }
+}
+
+#elif TRAVERSAL == SHORT_ROWS
+
+// A group reads a block of rows into local memory with wide loads; each work-item then takes rows.
+KERNEL search(ARRAYS, ARGUMENTS) {
+    UNPACK;
+    SEEK;
+    local uint4 staged[STAGED_BYTES / 16 + 2];
+    local uchar *bytes = (local uchar *)staged;
+    const Dimension lane = a.kept[RANK(a.kept) - 1];
+    const int me = get_local_id(0), length = a.run.extent, stride = a.run.source;
+    idx outer = get_group_id(0), start = peel(&outer, a.segments) * (idx)a.block;
+    const int rows = min((idx)a.block, (idx)lane.extent.value - start);
+    Offsets at = LOCATE(a.kept, outer * (idx)lane.extent.value + start);
+
+    global const uchar *source = x + a.reduced_offset + at.source;
+    const int low = (size_t)source % 16;
+    const int high = low + (rows - 1) * (int)lane.source + (length - 1) * stride + WIDTH;
+    const int first_whole = low > 0, last_whole = high / 16 - 1;
+    for (int i = first_whole + me; i <= last_whole; i += BATCH * GROUP) {
+        uint4 batch[BATCH];
+        UNROLL for (int j = 0; j < BATCH; j++)
+            batch[j] = LOAD(uint4, source + (16 * min(i + j * GROUP, last_whole) - low));
+        UNROLL for (int j = 0; j < BATCH; j++)
+            if (i + j * GROUP <= last_whole) staged[i + j * GROUP] = batch[j];
+    }
+    const int head_end = low ? min(16, high) : 0, tail = max(high / 16 * 16, head_end);
+    for (int i = low + me; i < head_end; i += GROUP) bytes[i] = source[i - low];
+    for (int i = tail + me; i < high; i += GROUP) bytes[i] = source[i - low];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const int first = a.from_end ? length - 1 : 0, direction = a.from_end ? -1 : 1;
+    for (int row = me; row < rows; row += GROUP) {
+        int offset = low + row * (int)lane.source + first * stride;
+        Running best = start_running();
+        _Pragma("unroll 4") for (int step = 0; step < length; step++, offset += direction * stride)
+            improve(&best, key_of(*(local Element *)(bytes + offset), &a.ordering), step);
+        idx index = (first + direction * running_step(best)) * (idx)a.run.target;
+        Offsets mine = {at.source + row * (idx)lane.source, at.target + row * (idx)lane.target};
+        FINISH(candidate(running_key(best), index, &a), mine);
+    }
+}
+
+#else
+
+KERNEL search(ARRAYS, ARGUMENTS) {
+    UNPACK;
+    SEEK;
+    local Winner all[GROUP];
+    idx result = get_global_id(0);
+    int member = peel(&result, a.team);
+    Winner w = nobody();
+    if (result < a.results)
+        for (idx part = member; part < a.parts.value; part += BATCH * a.team.value)
+            UNROLL for (int j = 0; j < BATCH; j++)
+                w = better(w, PARTIAL(result, min(part + j * (idx)a.team.value, (idx)a.parts.value - 1)));
+    w = team_best(w, a.team.value, all);
+    if (result >= a.results || member) return;
+    Offsets at = LOCATE(a.kept, result);
+    FINISH(w, at);
+}
+
+#endif

@@ -1,0 +1,206 @@
+"""Chooses a traversal for argmin and argmax, and splits long reductions across the device."""
+
+from typing import Any, NamedTuple
+
+from fastops.cl.chain import Chain
+from fastops.cl.device import Device
+from fastops.cl.program import (
+    Dimension,
+    Divisor,
+    Launch,
+    alignment,
+    bind,
+    dimensions,
+    divisor,
+    nothing,
+)
+from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.lookup import INT64
+from fastops.plan.ordering import Ordering
+from fastops.plan.window import Axis, Window, padded, reach, size
+
+FILES = "keys", "argminmax"
+ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
+
+WAVES = 4  # times the device is filled, so that a last partial wave costs little
+LOADS_PER_ITEM = 64  # at least, before a reduction is split further
+MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
+SHORT_ROW_BYTES = 256
+WINNER_BYTES = 16
+
+
+class Search(NamedTuple):
+    ordering: Ordering
+    tie: int
+    from_end: int  # whether the end of the run that is higher in memory wins ties
+    kept: tuple[Dimension, ...]
+    reduced: tuple[Dimension, ...]  # without the run
+    by_index: tuple[Dimension, ...]
+    run: Axis
+    runs: int
+    results: int
+    x_offset: int
+    result_offset: int
+    reduced_offset: int
+    index_offset: int
+    returns_values: int
+    index_width: int
+    index_swapped: int
+    writes_pairs: int
+    skips_nan: int
+    fills: int
+    fill: int
+    parts: Divisor
+    team: Divisor  # work-items for one result and part; for columns, for one part
+    segments: Divisor
+    block: int  # elements in a segment; for short rows, rows in one
+
+
+class Traversal(NamedTuple):
+    kind: int
+    run: int  # an axis of the reduced window
+    items: int
+    lanes: int = 1
+    parts: int = 1
+    team: int = 1
+    segments: int = 1
+    block: int = 0
+
+
+def _floor_power(n: int) -> int:
+    return 1 << (max(n, 1).bit_length() - 1)
+
+
+def _batch(kind: int, steps: int) -> int:
+    """The loads that a work-item has in flight. A last batch is padded with repeats."""
+    if kind != COLUMNS:
+        return 6 if kind == SHORT_ROWS else 4
+    return min((8, 7, 4), key=lambda batch: -steps % batch // (steps / 16 + 1))
+
+
+def _rows(
+    plan: ArgMinMaxPlan, device: Device, reduced: Window, axis: int, bytewise: bool
+) -> Traversal:
+    run, width, results = reduced[axis], plan.ordering.width, size(plan.kept)
+    lanes = 16 // width if run.source == width and not bytewise else 1
+    loads, runs = -(-run.extent // lanes), size(reduced) // run.extent
+    # Few results need large teams to fill the device; a team is never too small to coalesce.
+    loads_per_item = max(min(LOADS_PER_ITEM, results * runs * loads // device.busy_items), 4)
+    team = min(_floor_power(max(loads // loads_per_item, min(loads // 2, 8))), device.group)
+    wanted = -(-WAVES * device.busy_items // (results * team))
+    segments = max(min(-(-wanted // runs), loads // (team * loads_per_item)), 1)
+    block = -(-loads // (segments * team)) * team * lanes
+    segments = -(-run.extent // block)
+    parts = max(min(wanted, runs * segments, runs * loads // (team * loads_per_item)), 1)
+    return Traversal(ROWS, axis, results * parts * team, lanes, parts, team, segments, block)
+
+
+def _columns(
+    plan: ArgMinMaxPlan, device: Device, reduced: Window, axis: int, aligned: int
+) -> Traversal:
+    lane, run, width = plan.kept[-1], reduced[axis], plan.ordering.width
+    lanes = min(4, 16 // width)
+    strides = (other.source for other in plan.kept[:-1] + reduced)
+    if lane.source != width or lane.extent % lanes or alignment(aligned, *strides) < lanes * width:
+        lanes = 1
+    team = size(plan.kept) // lanes
+    # Partials are written and read again, so each must stand for many elements.
+    wanted = min(-(-device.busy_items // team), run.extent * width // (8 * WINNER_BYTES))
+    parts = max(wanted, -(-run.extent // MAX_STEPS))
+    return Traversal(COLUMNS, axis, team * parts, lanes, parts, team)
+
+
+def _short_rows(plan: ArgMinMaxPlan, device: Device) -> Traversal:
+    lane = plan.kept[-1]
+    block = min(device.local_bytes // lane.source - 1, 8 * device.group)
+    block -= block % device.group if block > device.group else 0
+    segments = -(-lane.extent // block)
+    items = size(plan.kept[:-1]) * segments * device.group
+    return Traversal(SHORT_ROWS, 0, items, segments=segments, block=block)
+
+
+def _choose(plan: ArgMinMaxPlan, device: Device, reduced: Window, aligned: int) -> Traversal:
+    """`aligned` is the alignment of the first element, or 0 if elements are read bytewise."""
+    densest, width = reduced[-1], plan.ordering.width
+    longest = max(range(len(reduced)), key=lambda i: reduced[i].extent)
+    row_bytes = (densest.extent - 1) * densest.source + width
+    lane = padded(plan.kept, 1)[-1]
+    if plan.kept and lane.source < densest.source:
+        return _columns(plan, device, reduced, longest, aligned or 1)
+    whole_vectors = densest.source == width and alignment(aligned, row_bytes, lane.source) == 16
+    if densest.extent * width >= SHORT_ROW_BYTES or (whole_vectors and len(reduced) == 1):
+        return _rows(plan, device, reduced, len(reduced) - 1, not aligned)
+    packed = 0 < row_bytes <= lane.source <= min(2 * row_bytes + 32, device.local_bytes // 2)
+    if len(reduced) == 1 and aligned and packed and lane.extent >= 64:
+        return _short_rows(plan, device)
+    if size(plan.kept) > reduced[longest].extent:
+        return _columns(plan, device, reduced, longest, aligned or 1)
+    return _rows(plan, device, reduced, longest, not aligned)
+
+
+def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    results, order = size(plan.kept), plan.ordering
+    if not results:
+        return nothing
+    reduced, first = padded(plan.reduced, 1), offsets[0] + plan.x_offset + plan.reduced_offset
+    strides = (axis.source for axis in plan.kept + reduced)
+    bytewise = order.swapped or alignment(first, *strides) < order.width
+    chosen = _choose(plan, device, reduced, 0 if bytewise else alignment(first))
+    run, others = reduced[chosen.run], reduced[: chosen.run] + reduced[chosen.run + 1 :]
+    *outer, lane = padded(plan.kept, 1)
+    even_targets = alignment(plan.result_offset, *(axis.target for axis in outer)) > 1
+    arguments = Search(
+        order,
+        plan.tie,
+        plan.prefers_end(run),
+        *map(dimensions, (plan.kept, others, plan.by_index)),
+        run=run,
+        runs=size(others),
+        results=results,
+        x_offset=plan.x_offset,
+        result_offset=plan.result_offset,
+        reduced_offset=plan.reduced_offset,
+        index_offset=plan.index_offset,
+        returns_values=plan.returns_values,
+        index_width=plan.index_dtype.itemsize,
+        index_swapped=not plan.index_dtype.isnative,
+        writes_pairs=plan.index_dtype == INT64 and lane.target == 1 and even_targets,
+        skips_nan=plan.skips_nan,
+        fills=plan.fill is not None,
+        fill=plan.fill or 0,
+        parts=divisor(chosen.parts),
+        team=divisor(chosen.team),
+        segments=divisor(chosen.segments),
+        block=chosen.block,
+    )
+    farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
+
+    def kernel(kind: int, lanes: int, block: Search, items: int) -> Launch:
+        macros = {
+            "TRAVERSAL": kind,
+            "WIDTH": order.width,
+            "FLOATING": order.floating,
+            "BYTEWISE": bytewise,
+            "LANES": lanes,
+            "VECTOR_BYTES": lanes * order.width,
+            "BATCH": _batch(kind, run.extent // chosen.parts),
+            "ONE_RUN": kind != COLUMNS or not others,
+            "STAGED_BYTES": device.local_bytes,
+        }
+        return bind(device, FILES, "search", macros, block, items, farthest)
+
+    steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items)]
+    if chosen.parts > 1:
+        team = min(_floor_power(chosen.parts // 2), device.group)
+        steps.append(kernel(MERGE, 1, arguments._replace(team=divisor(team)), results * team))
+
+    def launch(chain: Chain, x: Any, *outputs: Any) -> None:
+        values = outputs[0] if plan.returns_values else None
+        indices, refused = outputs[-2:] if plan.refuses else (outputs[-1], None)
+        partials = (
+            chain.empty((results * chosen.parts * WINNER_BYTES,)) if chosen.parts > 1 else None
+        )
+        for step in steps:
+            step(chain, x, values, indices, partials, refused)
+
+    return launch

@@ -1,0 +1,60 @@
+"""The commands of one call, each ordered after the one before."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from fastops.cl.device import Stream
+from fastops.plan.base import DType, Shape
+from fastops.plan.window import c_strides
+
+BYTE = np.dtype(np.uint8)
+
+
+class Chain:
+    def __init__(self, stream: Stream) -> None:
+        self.stream, self.queue = stream, stream.queue
+        self.events: list[cl.Event] = []
+        self._other_queues: list[cl.CommandQueue] = []
+
+    def after(self, array: Array) -> None:
+        """Wait for whatever the array's content depends on."""
+        self.events += array.events
+        if array.queue is not self.queue and array.queue is not None and array.queue != self.queue:
+            array.queue.flush()  # an event from another queue must be on its way
+            self._other_queues.append(array.queue)
+
+    def close(self, results: list[Array]) -> None:
+        for result in results:
+            # The last event follows all earlier ones. `add_event` would block now and then.
+            result.events[:] = self.events
+        for queue in self._other_queues:
+            # That queue could otherwise change or recycle an array that this call still reads.
+            self.queue.flush()
+            cl.enqueue_barrier(queue, wait_for=self.events)
+
+    def view(
+        self, buffer: Any, shape: Shape, dtype: DType, strides: Shape, offset: int = 0
+    ) -> Array:
+        # PyOpenCL's checked constructor takes longer than a launch.
+        context, size = self.stream.device.context, math.prod(shape)
+        return Array(
+            None, shape, dtype, data=buffer, offset=offset, strides=strides,
+            _fast=True, _size=size, _context=context, _queue=self.queue,
+        )  # fmt: skip
+
+    def empty(self, shape: Shape, dtype: DType = BYTE) -> Array:
+        size = math.prod(shape) * dtype.itemsize
+        buffer = self.stream.allocate(size) if size else None
+        return self.view(buffer, shape, dtype, c_strides(shape, dtype.itemsize))
+
+    def zero(self, array: Array) -> Array:
+        pattern = np.zeros(math.gcd(array.nbytes, 16), np.uint8)
+        filled = cl.enqueue_fill_buffer(
+            self.queue, array.base_data, pattern, array.offset, array.nbytes, self.events
+        )
+        self.events = [filled]
+        return array

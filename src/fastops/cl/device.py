@@ -1,0 +1,131 @@
+"""Finds the default device, and keeps what fastops needs for each device and queue."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import pyopencl as cl
+from pyopencl.tools import ImmediateAllocator, MemoryPool
+
+from fastops.errors import BackendError
+
+ACCELERATORS = cl.device_type.GPU | cl.device_type.ACCELERATOR
+# Larger groups gain nothing in kernels that wait for memory, and fewer of them fit at once.
+MAX_GROUP = 256
+# A group takes no more local memory than this, so that eight fit on a GPU's compute unit.
+MAX_LOCAL_BYTES = 24 << 10
+# The pool keeps at most this share of the device's memory for reuse.
+HELD_SHARE = 1 / 8
+LARGE_BUFFER = 1 << 20
+
+
+class Device(NamedTuple):
+    """A device in a context, with its limits."""
+
+    context: cl.Context
+    device: cl.Device
+    group: int  # work-items in a group: a power of two
+    local_bytes: int
+    busy_items: int  # enough work-items to keep the whole device busy
+    argument_bytes: int
+    buffer_bytes: int
+
+
+def describe(context: cl.Context, device: cl.Device) -> Device:
+    largest = min(MAX_GROUP, device.max_work_group_size, device.max_work_item_sizes[0])
+    group = 1 << (largest.bit_length() - 1)
+    return Device(
+        context,
+        device,
+        group,
+        local_bytes=min(MAX_LOCAL_BYTES, device.local_mem_size // 2),
+        busy_items=8 * group * device.max_compute_units,
+        argument_bytes=device.max_parameter_size,
+        buffer_bytes=device.max_mem_alloc_size,
+    )
+
+
+def all_devices() -> dict[str, cl.Device]:
+    """By the value of PYOPENCL_CTX that chooses each."""
+    found = {}
+    with contextlib.suppress(cl.Error):  # how the loader says that there is no driver
+        for i, platform in enumerate(cl.get_platforms()):
+            found |= {f"{i}:{j}": device for j, device in enumerate(platform.get_devices())}
+    return found
+
+
+def why_unusable(device: cl.Device) -> str | None:
+    if not (device.available and device.compiler_available and device.endian_little):
+        return "it is unavailable, big-endian or has no compiler"
+    # Such a PoCL lists its device, and then fails every build with "unknown target CPU".
+    if re.search(r"(?i)pocl .*x86_64.*-generic$", device.version):
+        return "this PoCL is older than the processor; install the system's (pocl-opencl-icd)"
+    return None
+
+
+@cache
+def default_device() -> cl.Device:
+    devices = [device for device in all_devices().values() if not why_unusable(device)]
+    if not devices:
+        refused = [f"{device.name}: {why_unusable(device)}" for device in all_devices().values()]
+        advice = "install your GPU's OpenCL driver, or fastops' `pocl` extra for a CPU driver"
+        raise BackendError(
+            f"no usable OpenCL device was found ({'; '.join(refused) or advice}); "
+            "backend='cpu' needs none"
+        )
+    if "PYOPENCL_CTX" not in os.environ:
+        return max(devices, key=lambda device: bool(device.type & ACCELERATORS))
+    try:
+        return cl.choose_devices(interactive=False)[0]
+    except (RuntimeError, cl.Error) as error:
+        raise BackendError(
+            f"PYOPENCL_CTX={os.environ['PYOPENCL_CTX']!r} chooses no device ({error}); "
+            "`python -m fastops info` lists the choices"
+        ) from None
+
+
+def descriptions() -> Iterator[str]:
+    """A line for each device, with the setting that chooses it."""
+    for choice, device in all_devices().items():
+        state = why_unusable(device) or f"{device.global_mem_size >> 20} MiB"
+        yield f"PYOPENCL_CTX={choice} {device.name} ({device.platform.name}): {state}"
+    yield f"default: {default_device().name}"
+
+
+@cache
+def default_queue() -> cl.CommandQueue:
+    return cl.CommandQueue(cl.Context([default_device()]))
+
+
+class Stream:
+    """A queue and its memory pool. A pool is safe only while one in-order queue uses it."""
+
+    def __init__(self, queue: cl.CommandQueue) -> None:
+        self.queue, self.device = queue, describe(queue.context, queue.device)
+        in_order = not queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+        self.pool = MemoryPool(ImmediateAllocator(queue)) if in_order else None
+        self._most_held = HELD_SHARE * queue.device.global_mem_size
+
+    def allocate(self, size: int) -> Any:
+        if size >= LARGE_BUFFER:
+            if size > self.device.buffer_bytes:
+                raise BackendError(
+                    f"an array of {size} bytes does not fit on {self.queue.device.name}, whose "
+                    f"limit is {self.device.buffer_bytes}; split the data, or use backend='cpu'"
+                )
+            if (
+                self.pool is not None
+                and self.pool.managed_bytes - self.pool.active_bytes > self._most_held
+            ):
+                self.pool.free_held()
+        # The pool rounds sizes up by as much as a sixteenth.
+        if self.pool is None or size > 0.9 * self.device.buffer_bytes:
+            return cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, size)
+        return self.pool.allocate(size)
+
+
+# Bounded, so that queues which a program has dropped give their memory back.
+stream_of = lru_cache(maxsize=32)(Stream)

@@ -1,0 +1,205 @@
+"""Runs plans on a queue."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from fastops.cl import argminmax, lookup, one_hot, strided_slice, table, transfer
+from fastops.cl.chain import Chain
+from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue, stream_of
+from fastops.cl.program import Launch
+from fastops.errors import BackendError, BadDataError
+from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.base import Function, Plan, Shape, cached
+from fastops.plan.lookup import FindPlan, GatherPlan
+from fastops.plan.one_hot import OneHotPlan
+from fastops.plan.strided_slice import CopyPlan, plan_copy
+from fastops.plan.table import BuildPlan
+from fastops.plan.window import span, window_of
+
+_PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
+    ArgMinMaxPlan: argminmax.prepare,
+    CopyPlan: strided_slice.prepare,
+    OneHotPlan: one_hot.prepare,
+    BuildPlan: table.prepare,
+    FindPlan: lookup.prepare_find,
+    GatherPlan: lookup.prepare_gather,
+}
+
+
+@cached
+def _launch_for(plan: Plan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    """`offsets` are those of the plan's arrays, modulo 16: they decide how wide an access can be."""
+    return _PREPARE[type(plan)](plan, device, offsets)
+
+
+def _reporting_failures(function: Function) -> Function:
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except cl.MemoryError as error:
+            raise BackendError(
+                "the OpenCL device is out of memory; free device arrays, split the data, or use backend='cpu'"
+            ) from error
+        except cl.Error as error:
+            raise BackendError(
+                f"the OpenCL driver failed ({error}); update it, or use backend='cpu'"
+            ) from error
+
+    return cast(Function, call)
+
+
+@cached
+def bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    return span(window_of(shape, strides, strides), itemsize)
+
+
+def _admit(chain: Chain, array: Array) -> Array:
+    """Order the call after a device array, and check what PyOpenCL's constructor does not."""
+    if array.nbytes:
+        low, high = bounds(array.shape, array.strides, array.dtype.itemsize)
+        size = array.base_data.size
+        if array.offset + low < 0 or array.offset + high > size:
+            raise ValueError(
+                f"a device array of shape {array.shape}, strides {array.strides} and offset "
+                f"{array.offset} reaches outside its buffer of {size} bytes"
+            )
+        if array.context is not chain.stream.device.context and array.context not in (
+            None,
+            chain.stream.device.context,
+        ):
+            raise BackendError(
+                "the device arrays belong to different OpenCL contexts; move them to one queue with to_host and to_device"
+            )
+    chain.after(array)
+    return array
+
+
+def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
+    launch = _launch_for(plan, chain.stream.device, tuple([array.offset & 15 for array in arrays]))
+    if not plan.refuses:
+        return launch(chain, *arrays)
+    refused, answer = chain.zero(chain.empty((4,))), np.empty(4, np.uint8)
+    launch(chain, *arrays, refused)
+    transfer.download(chain, refused, answer)
+    if answer.any():
+        raise BadDataError
+
+
+def _copy(chain: Chain, source: Array, target: Array) -> Array:
+    _execute(
+        chain,
+        plan_copy(source.shape, source.strides, source.dtype, target.strides),
+        [source, target],
+    )
+    return target
+
+
+def _takes_direct_writes(out: Any, inputs: list[Array]) -> bool:
+    """Kernels write aligned, contiguous results, in a buffer that no input lies in."""
+    if (
+        not isinstance(out, Array)
+        or not out.nbytes
+        or out.offset % 16
+        or not out.flags.c_contiguous
+    ):
+        return False
+    return not any(x.nbytes and _memory(x) == _memory(out) for x in inputs)
+
+
+def _memory(array: Array) -> int:
+    buffer = array.base_data
+    if isinstance(buffer, cl.SVMPointer):
+        return 0  # pointers can alias in any way
+    return int((buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or buffer).int_ptr)
+
+
+def overlap(first: Array, second: Array) -> bool:
+    """Whether two device arrays share an element's memory."""
+    if not (first.nbytes and second.nbytes and first.base_data is second.base_data):
+        return False
+    origin = np.empty(1, np.uint8)  # only addresses are compared, so no memory is needed
+
+    def stand_in(x: Array) -> Any:
+        moved = np.lib.stride_tricks.as_strided(origin, (2, 1), (x.offset, 1))[1]
+        return np.lib.stride_tricks.as_strided(moved, (*x.shape, x.dtype.itemsize), (*x.strides, 1))
+
+    return bool(np.shares_memory(stand_in(first), stand_in(second)))
+
+
+@_reporting_failures
+def run(
+    plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, queue: Any, resident: bool
+) -> list[Any]:
+    """Results stay on the device if `resident`, except those for which a host `out` is given."""
+    chain = Chain(stream_of(queue))
+    arrays = [
+        transfer.upload_in_place(chain, x) if type(x) is np.ndarray else _admit(chain, x)
+        for x in inputs
+    ]
+    for out in outs or ():
+        if isinstance(out, Array):
+            _admit(chain, out)
+    results = [
+        outs[i] if outs and _takes_direct_writes(outs[i], arrays) else chain.empty(shape, dtype)
+        for i, (shape, dtype, _) in enumerate(plan.results)
+    ]
+    _execute(chain, plan, arrays + results)
+    if resident and not outs:
+        chain.close(results)
+        return results
+    delivered = [
+        _deliver(chain, result, outs[i] if outs else None, resident)
+        for i, result in enumerate(results)
+    ]
+    chain.close([result for result in delivered if isinstance(result, Array)])
+    return delivered
+
+
+def _deliver(chain: Chain, result: Array, out: Any, resident: bool) -> Any:
+    if out is result or (out is None and resident):
+        return result
+    if isinstance(out, Array):
+        return _copy(chain, result, out)
+    target = np.empty(result.shape, result.dtype) if out is None else out
+    transfer.download(chain, result, target)
+    return target
+
+
+@_reporting_failures
+def queue_or_default(queue: Any) -> cl.CommandQueue:
+    if queue is None:
+        return default_queue()
+    if not isinstance(queue, cl.CommandQueue):
+        raise TypeError(f"to_device: queue must be a pyopencl.CommandQueue or None, not {queue!r}")
+    return queue
+
+
+@_reporting_failures
+def has_accelerator() -> bool:
+    return bool(default_device().type & ACCELERATORS)
+
+
+@_reporting_failures
+def to_device(x: Any, queue: Any) -> Array:
+    chain = Chain(stream_of(queue))
+    if isinstance(x, Array):
+        result = _copy(chain, _admit(chain, x), chain.empty(x.shape, x.dtype))
+    else:
+        result = transfer.upload(chain, x)
+    chain.close([result])
+    return result
+
+
+@_reporting_failures
+def to_host(array: Array, out: Any, queue: Any) -> Any:
+    chain = Chain(stream_of(queue))
+    _admit(chain, array)
+    if not array.flags.c_contiguous:
+        array = _copy(chain, array, chain.empty(array.shape, array.dtype))
+    return _deliver(chain, array, out, False)

@@ -1,0 +1,81 @@
+// Ordering keys (see plan/ordering.py) for elements of WIDTH bytes.
+
+#if WIDTH == 8
+typedef long Key;
+typedef ulong UnsignedKey;
+#else
+typedef int Key;
+typedef uint UnsignedKey;
+#endif
+
+INLINE Key key_of(Key v, const Ordering *order) {
+#if FLOATING
+    Key magnitude = v & (Key)order->magnitude;
+    Key key = (v < 0 ? -magnitude : magnitude) ^ (Key)order->flip;
+    return (UnsignedKey)magnitude > (UnsignedKey)order->infinity ? (Key)order->nan_key : key;
+#else
+    return v ^ (Key)order->flip;
+#endif
+}
+
+#if WIDTH == 1
+typedef char Element;
+#elif WIDTH == 2
+typedef short Element;
+#else
+typedef Key Element;
+#endif
+
+INLINE Element read_element(global const uchar *p, const Ordering *order) {
+    return BYTEWISE ? (Element)load_bytewise(p, WIDTH, order->swapped) : LOAD(Element, p);
+}
+
+// LANES neighbouring elements. Reading and decoding are separate steps, because a compiler keeps
+// several loads in flight only if nothing stands between them.
+#if LANES == 1
+
+typedef Element Vector;
+#define read_vector read_element
+INLINE Key lane_key(Vector v, int lane, const Ordering *order) { return key_of(v, order); }
+
+#else
+
+typedef union {
+    UNIT_OF(VECTOR_BYTES) whole;
+    UnsignedKey words[VECTOR_BYTES / sizeof(Key)];
+} Vector;
+
+INLINE Vector read_vector(global const uchar *p, const Ordering *order) {
+    Vector v = {LOAD(UNIT_OF(VECTOR_BYTES), p)};
+    return v;
+}
+
+INLINE Key lane_key(Vector v, int lane, const Ordering *order) {
+    const int per_word = sizeof(Key) / WIDTH;
+    // Integers are flipped a word at a time.
+    const UnsignedKey mask = ~(UnsignedKey)0 >> 8 * (sizeof(Key) - WIDTH);
+    const UnsignedKey flips = FLOATING ? 0 : ((UnsignedKey)order->flip & mask) * (~(UnsignedKey)0 / mask);
+    Key element = (Element)((v.words[lane / per_word] ^ flips) >> 8 * WIDTH * (lane % per_word));
+    return FLOATING ? key_of(element, order) : element;
+}
+
+#endif
+
+INLINE Key top_key(Vector v, const Ordering *order) {
+#if FLOATING && WIDTH == 2 && LANES == 8
+    // The best float, and a NaN if there is one, is among three extremes of the raw bits.
+    int highest = v.words[0], lowest = highest;
+    uint highest_unsigned = highest;
+    UNROLL for (int i = 1; i < LANES; i++) {
+        int bits = v.words[i / 2] << 16 * (i % 2);  // the low half only breaks ties
+        highest = max(highest, bits), lowest = min(lowest, bits);
+        highest_unsigned = max(highest_unsigned, (uint)bits);
+    }
+    Key p = key_of(highest >> 16, order), q = key_of(lowest >> 16, order);
+    Key r = key_of((int)highest_unsigned >> 16, order);
+    if (order->nan_key > 0 || min(p, min(q, r)) != (Key)order->nan_key) return max(p, max(q, r));
+#endif
+    Key top = lane_key(v, 0, order);
+    UNROLL for (int lane = 1; lane < LANES; lane++) top = max(top, lane_key(v, lane, order));
+    return top;
+}

@@ -1,0 +1,59 @@
+// take, and a table's lookup (if UNIT is defined), find and contains.
+
+#if defined(UNIT)
+
+typedef UNIT_OF(UNIT) Unit;
+
+// A group resolves a block of indices once, then moves their rows together, in the result's order.
+KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flags), ARGUMENTS) {
+    UNPACK;
+    local idx rows[GROUP];
+    const int me = get_local_id(0);
+    idx outer = get_group_id(0);
+    const idx first_unit = peel(&outer, a.unit_chunks) * (idx)a.chunk.value;
+    const idx start = peel(&outer, a.blocks) * (idx)a.block.value;
+    outer *= (idx)a.outers;
+
+    if (me < a.block.value && start + me < a.length) {
+        idx row = rows[me] = resolve(indices + indices_at, index + index_at, start + me, &a.resolver);
+        if (a.strict && row < 0) atomic_or((global int *)flags, 1);
+        if (!a.strict && !first_unit) flags[flags_at + start + me] = row >= 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    x += x_at, result += result_at, fallback += fallback_at;
+    const int moves = min((idx)a.outers, (idx)a.outer_count - outer) * a.block.value * a.chunk.value;
+    for (int turn = me; turn < moves; turn += GROUP * REPEATS) {
+        global const uchar *sources[REPEATS];
+        idx targets[REPEATS];
+        UNROLL for (int r = 0; r < REPEATS; r++) {
+            idx plane = turn + r * GROUP;
+            bool wanted = plane < moves;
+            const idx unit = first_unit + peel(&plane, a.chunk), i = peel(&plane, a.block);
+            wanted &= (unit < (idx)a.units) & (start + i < (idx)a.length);
+            const Offsets before = LOCATE(a.outer, outer + plane);
+            const idx row = wanted ? rows[i] : -1;
+            global const uchar *hit = x + (before.source + row * (idx)a.source_step + LOCATE(a.inner, unit).source);
+            global const uchar *miss = fallback + ((start + i) * (idx)a.default_step + unit * UNIT);
+            sources[r] = row >= 0 ? hit : wanted & HAS_DEFAULT ? miss : 0;
+            targets[r] = wanted ? before.target + (start + i) * (idx)a.target_step + unit * UNIT : -1;
+        }
+        Unit moved[REPEATS];
+        UNROLL for (int r = 0; r < REPEATS; r++) moved[r] = sources[r] ? LOAD(Unit, sources[r]) : (Unit)0;
+        UNROLL for (int r = 0; r < REPEATS; r++)
+            if (targets[r] >= 0) STORE(Unit, result + targets[r]) = moved[r];
+    }
+}
+
+#else
+
+KERNEL find(IN(lookups), IN(index), OUT(result), ARGUMENTS) {
+    UNPACK;
+    idx i = get_global_id(0);
+    if (i >= a.length) return;
+    idx row = resolve(lookups + lookups_at, index + index_at, i, &a.resolver);
+    if (a.gives_rows) STORE(long, result + result_at + 8 * (long)i) = row;
+    else result[result_at + i] = row >= 0;
+}
+
+#endif

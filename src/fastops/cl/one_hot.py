@@ -1,0 +1,97 @@
+"""Chooses a form for one_hot."""
+
+import math
+from typing import Any, NamedTuple
+
+from fastops.cl.chain import BYTE, Chain
+from fastops.cl.device import Device
+from fastops.cl.indices import Reader, index_reach, index_width, reader
+from fastops.cl.program import Divisor, Launch, alignment, bind, constant_buffer, divisor, nothing
+from fastops.plan.one_hot import OneHotPlan
+
+FILES = "indices", "one_hot"
+REPEATS = 4  # vectors that a work-item writes
+PLANES_PER_ITEM = 4
+# From this many bytes for each index, placing the on values costs little beside the fill.
+SPARSE_BYTES = 8192
+# Runs of fewer bytes than this would not be written in whole memory transactions.
+COALESCED_BYTES = 32
+
+
+class Pattern(NamedTuple):
+    """A value repeated over 16 bytes."""
+
+    low: int
+    high: int
+
+
+class OneHot(NamedTuple):
+    reader: Reader
+    length: int
+    elements: int
+    width: int
+    wrap: int
+    on: Pattern
+    off: Pattern
+    depth: Divisor
+    inner: Divisor
+    period: Divisor
+    chunk: int = PLANES_PER_ITEM
+    chunks: Divisor = divisor(1)
+
+
+def _pattern(value: bytes) -> Pattern:
+    return Pattern(*(int.from_bytes((value * 16)[i : i + 8], "little") for i in (0, 8)))
+
+
+def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    depth, inner, width, count = plan.depth, plan.inner, plan.width, plan.indices.length
+    nbytes = plan.results[0].nbytes
+    if not count or not (nbytes or plan.refuses):
+        return nothing
+    period = math.lcm(width, 16) // 16
+    arguments = OneHot(
+        reader(plan.indices), count, count * depth, width, plan.wrap,
+        _pattern(plan.on), _pattern(plan.off), Divisor(depth, *divisor(depth)[1:]), divisor(inner), divisor(period),
+    )  # fmt: skip
+    macros = {
+        "INDEX_WIDTH": index_width(plan.indices, offsets[0]),
+        "STRICT": plan.refuses,
+        "REPEATS": REPEATS,
+    }
+
+    def kernel(name: str, items: int, block: OneHot = arguments, **more: int) -> Launch:
+        return bind(
+            device, FILES, name, macros | more, block, items, max(nbytes, index_reach(plan.indices))
+        )
+
+    vector_items = -(-nbytes // (16 * REPEATS))
+    compares = period == 1 and 0 < depth * width < SPARSE_BYTES
+    patterns = None
+    if compares and inner == 1:
+        lanes = 16 // width
+        lines = (
+            1 if depth % lanes == 0 else (lanes + depth - math.gcd(depth, lanes) - 1) // depth + 1
+        )
+        steps = [kernel("lines", vector_items, WIDTH=width, LINES=lines)]
+    elif compares and inner * width >= COALESCED_BYTES:
+        columns = 1 if inner * width % 16 else 16 // width
+        chunks = -(-depth // PLANES_PER_ITEM)
+        planar = arguments._replace(inner=divisor(inner // columns), chunks=divisor(chunks))
+        steps = [kernel("planes", count // columns * chunks, planar, WIDTH=width, COLUMNS=columns)]
+    else:
+        patterns = constant_buffer(
+            device, plan.off * (16 * period // max(width, 1)) + plan.on + b"\0"
+        )
+        steps = [
+            kernel(name, items, UNIT=alignment(width))
+            for name, items in [("fill", vector_items), ("scatter", count)]
+            if items
+        ]
+
+    def launch(chain: Chain, indices: Any, result: Any, refused: Any = None) -> None:
+        values = patterns and chain.view(patterns, (patterns.size,), BYTE, (1,))
+        for step in steps:
+            step(chain, indices, result, refused, values)
+
+    return launch

@@ -1,0 +1,163 @@
+"""Builds kernels, and binds them to their arguments.
+
+Arguments are a NamedTuple of integers, other NamedTuples and windows. The matching C structs are
+generated from it, so each field is named once.
+"""
+
+import struct
+import threading
+import warnings
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from fastops import forks
+from fastops.cl.chain import Chain
+from fastops.cl.device import Device
+from fastops.errors import BackendError
+from fastops.plan.base import DType
+from fastops.plan.window import UNIT, Window
+
+# Offsets and counts below this are 32-bit, which GPUs compute several times faster. The margin
+# covers work-items that are rounded up past the end.
+NARROW_REACH = 2**31 - 2**26
+ARRAY_ARGUMENT_BYTES = 128
+
+Launch = Callable[..., None]  # takes a Chain, then the plan's arrays
+
+
+class Divisor(NamedTuple):
+    value: int
+    magic: int
+    shift: int
+
+
+class Dimension(NamedTuple):
+    extent: Divisor
+    source: int
+    target: int
+
+
+def divisor(value: int) -> Divisor:
+    """Granlund and Montgomery's multiplier for `divide` in common.cl."""
+    value = max(value, 1)
+    shift = (value - 1).bit_length()
+    return Divisor(value, (((1 << shift) - value) << 64) // value, shift)
+
+
+def dimensions(window: Window) -> tuple[Dimension, ...]:
+    """Kernels are built for one axis, or for a 4-D window and as many further fours as needed."""
+    rank = 1 if len(window) <= 1 else -(-len(window) // 4) * 4
+    return tuple(Dimension(divisor(n), s, t) for n, s, t in (UNIT,) * (rank - len(window)) + window)
+
+
+def alignment(*offsets: int) -> int:
+    """The largest power of two, up to 16, that divides all of these."""
+    bits = 16
+    for offset in offsets:
+        bits |= offset
+    return bits & -bits
+
+
+def _declare(record: Any, name: str, structs: dict[str, str], words: list[int]) -> str:
+    if name in ("Divisor", "Dimension"):
+        structs = {}  # declared once, ahead of all others
+    members = []
+    for field, value in record._asdict().items():
+        if not isinstance(value, tuple):
+            words.append(value % 2**64)
+            members.append(f"long {field};")
+        elif hasattr(value, "_fields"):
+            members.append(f"{_declare(value, type(value).__name__, structs, words)} {field};")
+        else:
+            kinds = [_declare(item, type(item).__name__, structs, words) for item in value]
+            members.append(f"{kinds[0]} {field}[{len(value)}];")
+    structs[name] = f"typedef struct {{ {' '.join(members)} }} {name};"
+    return name
+
+
+BASIC_STRUCTS = """
+typedef struct { long value, magic, shift; } Divisor;
+typedef struct { Divisor extent; long source, target; } Dimension;
+"""
+
+
+def read_source(name: str) -> str:
+    return (resources.files("fastops.cl") / f"{name}.cl").read_text()
+
+
+@lru_cache(maxsize=1024)
+def _program(device: Device, header: str, files: tuple[str, ...]) -> cl.Program:
+    source = "\n".join([header, *map(read_source, ("common", *files))])
+    try:
+        # Drivers remark on every hint that they do not take, and PyOpenCL makes that a warning.
+        with forks.LOADING, warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            return cl.Program(device.context, source).build(["-cl-std=CL1.2"], [device.device])
+    except cl.Error as error:
+        raise BackendError(
+            f"the driver of {device.device.name} could not build {files[-1]}.cl; update the "
+            "driver, or use backend='cpu'"
+        ) from error
+
+
+@lru_cache(maxsize=1024)
+def _kernel(
+    program: cl.Program, name: str, block: DType | None
+) -> tuple[cl.Kernel, threading.Lock]:
+    """A kernel object holds its arguments, so only one thread at a time may launch it."""
+    kernel = cl.Kernel(program, name)
+    # Without the types, PyOpenCL finds each by trial and error, at 10 µs an argument.
+    kernel.set_scalar_arg_dtypes([None, np.int64] * (kernel.num_args // 2) + [block])
+    return kernel, threading.Lock()
+
+
+def bind(
+    device: Device,
+    files: tuple[str, ...],
+    name: str,
+    defines: dict[str, int],
+    arguments: Any,
+    items: int,
+    reach: int,
+) -> Launch:
+    """`items` work-items are launched. No offset or count in the kernel exceeds `reach`."""
+    structs: dict[str, str] = {}
+    words: list[int] = []
+    _declare(arguments, "Arguments", structs, words)
+    block: Any = struct.pack(f"{len(words)}Q", *words)
+    in_buffer = len(block) + ARRAY_ARGUMENT_BYTES > device.argument_bytes
+    if in_buffer:
+        block = constant_buffer(device, block)
+    defines = {
+        "GROUP": device.group,
+        "OFFSET_BITS": 32 if max(reach, items) < NARROW_REACH else 64,
+        "ARGUMENTS_IN_BUFFER": in_buffer,
+        **defines,
+    }
+    lines = [f"#define {macro} {int(value)}" for macro, value in defines.items()]
+    program = _program(device, "\n".join([*lines, BASIC_STRUCTS, *structs.values()]), files)
+    kernel, lock = _kernel(program, name, None if in_buffer else np.dtype((np.void, len(block))))
+    sizes = (-(-items // device.group) * device.group,), (device.group,)
+
+    def launch(chain: Chain, *arrays: Any) -> None:
+        operands: list[Any] = []
+        for array in arrays:
+            operands += (None, 0) if array is None else (array.base_data, array.offset)
+        with lock:
+            chain.events = [kernel(chain.queue, *sizes, *operands, block, wait_for=chain.events)]
+
+    return launch
+
+
+def nothing(chain: Chain, *arrays: Any) -> None:
+    """The launch for an empty result."""
+
+
+def constant_buffer(device: Device, content: Any) -> cl.Buffer:
+    """Filled as it is made, so that it waits for no queue."""
+    flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+    return cl.Buffer(device.context, flags, hostbuf=content)

@@ -1,0 +1,118 @@
+"""Chooses a traversal for strided_slice and copy."""
+
+import math
+from typing import NamedTuple
+
+from fastops.cl.device import Device
+from fastops.cl.program import (
+    Dimension,
+    Divisor,
+    Launch,
+    alignment,
+    bind,
+    dimensions,
+    divisor,
+    nothing,
+)
+from fastops.plan.strided_slice import CopyPlan
+from fastops.plan.window import Axis, Window, collapse, reach, size, span, with_row_axis
+
+FILES = ("strided_slice",)
+# Narrower tiles leave most of a group idle; the cache serves such reads well enough.
+MIN_TRANSPOSED = 12
+TILE = 64
+TILE_BATCH = 16
+UNITS_PER_WORD = 4
+LOADS_PER_ITEM = 32
+
+
+class Gather(NamedTuple):
+    window: tuple[Dimension, ...]
+    offset: int
+    lowest: int  # the least offset in the window
+    units: int
+    hop: Divisor  # words between those that one work-item writes
+    source_hop: int
+    period: Divisor  # units after which the hopping axis starts again
+
+
+class Transpose(NamedTuple):
+    planes: tuple[Dimension, ...]
+    offset: int
+    row: Axis
+    column: Axis
+    row_tiles: Divisor
+    column_tiles: Divisor
+
+
+class Scatter(NamedTuple):
+    window: tuple[Dimension, ...]
+    offset: int
+    units: int
+
+
+def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    nbytes = plan.results[0].nbytes
+    if not nbytes:
+        return nothing
+    strides = [stride for axis in plan.window for stride in axis[1:]]
+    unit = alignment(plan.item, offsets[0] + plan.offset, offsets[1], *strides)
+    window = collapse([*plan.window, Axis(plan.item // unit, unit, unit)]) or (Axis(1, unit, unit),)
+    farthest = reach(window, unit)
+    contiguous = all(axis.target == unit * size(window[i + 1 :]) for i, axis in enumerate(window))
+    if not contiguous or offsets[1]:
+        arguments = Scatter(dimensions(window), plan.offset, size(window))
+        return bind(device, FILES, "scatter", {"UNIT": unit}, arguments, size(window), farthest)
+
+    (*planes, row, column), crosswise = with_row_axis(window)
+    tile = TILE
+    while tile * (tile + 4) * unit > device.local_bytes:
+        tile //= 2
+    if crosswise and min(row.extent, column.extent) >= MIN_TRANSPOSED and tile**2 >= device.group:
+        tiles = [-(-axis.extent // tile) for axis in (row, column)]
+        block = Transpose(
+            dimensions(collapse(planes)), plan.offset, row, column, *map(divisor, tiles)
+        )
+        items = size(tuple(planes)) * math.prod(tiles) * device.group
+        return bind(
+            device,
+            FILES,
+            "transpose",
+            {"UNIT": unit, "TILE": tile, "BATCH": min(tile**2 // device.group, TILE_BATCH)},
+            block,
+            items,
+            farthest,
+        )
+    return _gather(plan, device, window, unit, farthest)
+
+
+def _gather(plan: CopyPlan, device: Device, window: Window, unit: int, farthest: int) -> Launch:
+    word = min(UNITS_PER_WORD * unit, 16)
+    count, repeats = word // unit, LOADS_PER_ITEM // 4 if word < 16 else 4
+
+    def steps_per_hop(axis: Axis) -> int:
+        """A hop is a whole number of words, and wide enough for a group's stores to coalesce."""
+        whole = word // math.gcd(axis.target, word)
+        aligned = 128 // math.gcd(axis.target, 128)
+        multiple = aligned if axis.extent >= 64 * repeats * aligned else whole
+        return -(-max(device.group * word // axis.target, 1) // multiple) * multiple
+
+    # The innermost axis that seldom ends within a work-item's hops, or else the best there is.
+    axis = max(reversed(window), key=lambda a: min(a.extent / steps_per_hop(a), 16 * repeats))
+    steps, units = steps_per_hop(axis), size(window)
+    hop = steps * axis.target // word
+    period = divisor(axis.extent * axis.target // unit)
+    arguments = Gather(
+        dimensions(window),
+        plan.offset,
+        span(window, unit)[0],
+        units,
+        divisor(hop),
+        steps * axis.source,
+        period,
+    )
+    items = -(-units // (hop * count * repeats)) * hop
+    macros = {"UNIT": unit, "WORD": word, "REPEATS": repeats}
+    return bind(
+        device, FILES, "gather", macros, arguments, items, farthest + 2 * hop * word * repeats
+    )

@@ -1,0 +1,139 @@
+"""Moves arrays between host and device. Large ones pass through pinned memory, piece by piece.
+
+The bus runs at full speed only from pinned memory. While it carries one piece, the CPU back
+end's threads copy the next, which also packs or unpacks any strides.
+"""
+
+import threading
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from fastops import cpu
+from fastops.cl.chain import Chain
+from fastops.cl.device import Stream
+from fastops.cl.program import constant_buffer
+from fastops.plan.strided_slice import plan_copy
+
+PIECE_BYTES = 16 << 20
+SLOTS = 3
+# Smaller inputs are copied as their buffer is made, which does not wait for the queue.
+SMALL_BYTES = 64 << 10
+
+
+class Staging:
+    """The pinned memory of one queue, with the event after which each slot is free."""
+
+    def __init__(self, stream: Stream) -> None:
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        self.buffer = cl.Buffer(stream.device.context, flags, SLOTS * PIECE_BYTES)
+        access, shape = cl.map_flags.READ | cl.map_flags.WRITE, (SLOTS, PIECE_BYTES)
+        self.slots, _ = cl.enqueue_map_buffer(stream.queue, self.buffer, access, 0, shape, np.uint8)
+        self.pending: list[cl.Event | None] = [None] * SLOTS
+        self.lock = threading.Lock()
+
+    def claim(self, turn: int, size: int) -> Any:
+        if (event := self.pending[turn % SLOTS]) is not None:
+            event.wait()
+        return self.slots[turn % SLOTS, :size]
+
+
+_staging_of = lru_cache(maxsize=4)(Staging)
+
+
+def _as_bytes(x: Any) -> Any:
+    """A view with each element's bytes as a last axis, so that pieces can split any element."""
+    return x[..., None].view(np.uint8) if x.itemsize > PIECE_BYTES else x
+
+
+def _pieces(x: Any) -> Iterator[Any]:
+    """Views of at most PIECE_BYTES that cover `x` in C order."""
+    if x.nbytes <= PIECE_BYTES:
+        yield x
+    elif rows := PIECE_BYTES * len(x) // x.nbytes:
+        yield from (x[start : start + rows] for start in range(0, len(x), rows))
+    else:
+        for row in x:
+            yield from _pieces(row)
+
+
+def _copy(source: Any, target: Any) -> None:
+    cpu.run(
+        plan_copy(source.shape, source.strides, source.dtype, target.strides), (source,), [target]
+    )
+
+
+def upload(chain: Chain, x: Any) -> Array:
+    """A C-contiguous copy. `x` may be changed as soon as this returns."""
+    result = chain.empty(x.shape, x.dtype)
+    if not x.nbytes:
+        return result
+    staging, offset = _staging_of(chain.stream), 0
+    with staging.lock:
+        for turn, piece in enumerate(_pieces(_as_bytes(x))):
+            slot = staging.claim(turn, piece.nbytes)
+            _copy(piece, np.ndarray(piece.shape, piece.dtype, slot))
+            event = cl.enqueue_copy(
+                chain.queue,
+                result.base_data,
+                slot,
+                dst_offset=offset,
+                is_blocking=False,
+                wait_for=chain.events,
+            )
+            chain.queue.flush()
+            staging.pending[turn % SLOTS], chain.events = event, [event]
+            offset += piece.nbytes
+    return result
+
+
+def upload_in_place(chain: Chain, x: Any) -> Array:
+    """A copy of the memory that `x` spans, with the strides that its plan was made for."""
+    if not x.nbytes:
+        return chain.view(None, x.shape, x.dtype, x.strides)
+    low, high = np.lib.array_utils.byte_bounds(x)
+    lowest = x[(*(slice(-1, None) if s < 0 else slice(1) for s in x.strides), ...)]
+    memory = np.lib.stride_tricks.as_strided(lowest.reshape(1).view(np.uint8), (high - low,), (1,))
+    small = len(memory) <= SMALL_BYTES
+    buffer = (
+        constant_buffer(chain.stream.device, memory) if small else upload(chain, memory).base_data
+    )
+    return chain.view(buffer, x.shape, x.dtype, x.strides, x.ctypes.data - low)
+
+
+def download(chain: Chain, source: Array, target: Any) -> None:
+    """From a C-contiguous device array into any host view. Returns when the data is there."""
+
+    def read(into: Any, offset: int, blocking: bool) -> cl.Event:
+        return cl.enqueue_copy(
+            chain.queue,
+            into,
+            source.base_data,
+            src_offset=source.offset + offset,
+            is_blocking=blocking,
+            wait_for=chain.events,
+        )
+
+    if not target.nbytes:
+        return
+    if target.nbytes <= SMALL_BYTES and target.flags.c_contiguous:
+        read(target.reshape(-1).view(np.uint8), 0, True)
+        return
+    staging, pieces, offset = _staging_of(chain.stream), list(_pieces(_as_bytes(target))), 0
+    with staging.lock:
+        for turn in range(len(pieces) + SLOTS - 1):
+            if turn < len(pieces):
+                size = pieces[turn].nbytes
+                staging.pending[turn % SLOTS] = read(staging.claim(turn, size), offset, False)
+                chain.queue.flush()
+                offset += size
+            if (arrived := turn - SLOTS + 1) >= 0:
+                piece = pieces[arrived]
+                _copy(
+                    np.ndarray(piece.shape, piece.dtype, staging.claim(arrived, piece.nbytes)),
+                    piece,
+                )

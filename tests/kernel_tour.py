@@ -1,0 +1,78 @@
+"""Every OpenCL kernel and traversal on small inputs. As a script, this is for Oclgrind."""
+
+import numpy as np
+
+import fastops as fo
+from fastops.cl import device
+
+import reference
+from arrays import assert_same
+from backends import device_view
+
+
+def run(queue=None):
+    rng = np.random.default_rng(0)
+
+    def there(x):
+        return device_view(x, queue)
+
+    def data(shape, dtype):
+        return rng.integers(0, 100, shape).astype(dtype)
+
+    for x, axis in [
+        (data((3, 1003), "u1"), 1),
+        (data(40_001, "f4")[1:], None),
+        (data((70, 21), "f2"), 1),
+        (data((70, 3), "f8")[1:], 1),
+        (data((5, 8), "f4"), 1),
+        (data((2, 5, 12), "u1"), 1),
+        (data((300, 3), "i4"), 0),
+        (data((4, 5, 90), ">f4")[::-1], (0, 2)),
+    ]:
+        found = fo.nanargmax(there(x), axis, ties="last", return_values=True)
+        for actual, expected in zip(
+            found, reference.arg_extreme("nanargmax", x, axis, "last"), strict=True
+        ):
+            assert_same(fo.to_host(actual), expected)
+
+    for x in [
+        data((7, 4099, 3), "u1")[..., ::-1],
+        data((9, 70), "f4")[::2, ::2],
+        data((5, 64), "f4")[:, 4:-4],
+        data((2, 67, 13), "u2").transpose(0, 2, 1),
+    ]:
+        assert_same(fo.to_host(fo.copy(there(x))), x)
+    out = there(np.zeros((*x.shape, 2), x.dtype)[..., 1])
+    assert_same(fo.to_host(fo.copy(there(x), out=out)), x)
+
+    for shape, depth, axis, dtype in [
+        ((37,), 3, -1, "u1"),
+        ((9,), 21, -1, "f4"),
+        ((2, 16), 35, 1, "f2"),
+        ((2, 9), 3, 1, "f4"),
+        ((5, 2), 3, 1, "S3"),
+    ]:
+        labels, (on, off) = data(shape, "i2") % depth, np.array([1, 2]).astype(dtype)
+        options = {"on_value": np.array(on, dtype), "off_value": np.array(off, dtype), "axis": axis}
+        result = fo.one_hot(there(labels), depth, out_of_range="raise", **options)
+        assert_same(fo.to_host(result), reference.one_hot(labels, depth, *options.values()))
+
+    x, rows = data((3, 20, 5), "f4"), data((2, 150), "i8") % 20
+    assert_same(fo.to_host(fo.take(there(x), there(rows), 1)), x[:, rows])
+    keys, lookups = rng.integers(0, 900, 500), rng.integers(0, 900, 300)
+    values, default = data((500, 4), "f4"), data((300, 4), "f4")
+    table = fo.HashTable(there(keys), there(values))
+    assert_same(fo.to_host(table.find(there(lookups))), reference.find(keys, lookups))
+    result = table.lookup(there(lookups), default=there(default))
+    assert_same(fo.to_host(result.values), reference.lookup(keys, values, lookups, default)[0])
+
+
+def without_pool():
+    """The pool rounds buffers up, which would hide an overrun."""
+    device.stream_of(device.default_queue()).pool = None
+
+
+if __name__ == "__main__":
+    without_pool()
+    run()
+    print("toured", device.default_device().name)
