@@ -1,11 +1,11 @@
 """Chooses the back end for a call, and runs the plan there."""
 
-import logging
 import os
 from functools import cache
+from logging import DEBUG, getLogger
 from typing import Any
 
-import numpy as np
+from numpy import empty, ndarray
 
 from fastops import backends, outputs, threads
 from fastops.errors import BackendError
@@ -14,7 +14,7 @@ from fastops.plan.base import Plan
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.strided_slice import plan_copy
 
-log = logging.getLogger("fastops")
+log = getLogger("fastops")
 
 BACKENDS = ("auto", "cpu", "opencl")
 
@@ -51,8 +51,9 @@ def _default_backend() -> str:
 
 
 def run(plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any) -> list[Any]:
-    if backend is None:
-        backend = _default_backend()
+    if backend is None and out is None and _is_plain(inputs):
+        return backends.cpu().run(plan, inputs)  # type: ignore[no-any-return]
+    backend = _default_backend() if backend is None else backend
     if type(backend) is not str or backend not in BACKENDS:
         backend = arguments.choice(plan.operator, "backend (or FASTOPS_BACKEND)", backend, BACKENDS)
     outs = None if out is None else outputs.checked(plan, out)
@@ -69,22 +70,30 @@ def run(plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any) -> list[Any
         return _on_opencl(plan, inputs, outs, None, "it was asked for")
     if backend == "cpu":
         return _on_cpu(plan, inputs, outs, "it was asked for")
-    if isinstance(plan, FindPlan | GatherPlan) and _offload_pays(plan.rows):
+    if isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows):
         return _with_probes_offloaded(plan, inputs, outs)
     return _on_cpu(plan, inputs, outs, "the data is on the host")
+
+
+def _is_plain(inputs: tuple[Any, ...]) -> bool:
+    """A short cut for the commonest call, which the rules below would send to the CPU."""
+    for array in inputs:
+        if type(array) is not ndarray:
+            return False
+    return _default_backend() == "auto" and not log.isEnabledFor(DEBUG)
 
 
 def _first_on_device(arrays: tuple[Any, ...]) -> Any:
     for array in arrays:
         if type(array) is Derived:
             array = array.source
-        if type(array) is not np.ndarray and backends.on_device(array):
+        if type(array) is not ndarray and backends.on_device(array):
             return array
     return None
 
 
 def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason: str) -> list[Any]:
-    if log.isEnabledFor(logging.DEBUG):
+    if log.isEnabledFor(DEBUG):
         log.debug("%s runs on the CPU: %s", plan.operator, reason)
     cpu = backends.cpu()
     if type(inputs[-1]) is Derived:
@@ -105,7 +114,7 @@ def _on_opencl(
     try:
         opencl = backends.opencl()
         queue = opencl.queue_or_default(None) if resident is None else queue_of(resident)
-        if log.isEnabledFor(logging.DEBUG):
+        if log.isEnabledFor(DEBUG):
             log.debug("%s runs with OpenCL on %s: %s", plan.operator, queue.device.name, reason)
         if type(inputs[-1]) is Derived:
             inputs = (*inputs[:-1], inputs[-1].on(queue))
@@ -165,4 +174,4 @@ def _with_probes_offloaded(
     return _on_cpu(plan, inputs, outs, reason)
 
 
-NOTHING = np.empty(0, np.uint8)  # stands in for an array that a plan does not use
+NOTHING = empty(0, "u1")  # stands in for an array that a plan does not use

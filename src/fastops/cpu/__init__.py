@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+from numpy import empty, zeros
 
 from fastops.cpu import argminmax, lookup, one_hot, strided_slice, table
 from fastops.cpu.launch import Launch
@@ -34,8 +34,10 @@ def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> l
     """Fill `outs`, and a new array for each that is None."""
     results: list[Any] = []
     for shape, dtype, zeroed in plan.results:
-        given = outs[len(results)] if outs else None
-        results.append((np.zeros if zeroed else np.empty)(shape, dtype) if given is None else given)
+        if outs and outs[len(results)] is not None:
+            results.append(outs[len(results)])
+        else:
+            results.append(zeros(shape, dtype) if zeroed else empty(shape, dtype))
     if not _launch_for(plan)(*inputs, *results):
         raise BadDataError
     return results

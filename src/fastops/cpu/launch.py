@@ -15,7 +15,7 @@ Table = Any  # an array when a block is made, and its address inside a kernel
 
 # Work is counted in bytes of memory traffic. Less than this takes about 10 µs on one core,
 # and waking other threads would cost more than they save.
-PARALLEL_WORK = 768 << 10
+PARALLEL_WORK = 512 << 10
 # Less than this is over before another Python thread could use the GIL.
 GIL_FREE_WORK = 32 << 10
 

@@ -18,7 +18,7 @@ TILE_BYTES = 128 << 10
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
-CACHED_BYTES = 256 << 10
+CACHED_BYTES = 1 << 20
 
 _ZEROS = np.zeros(TILE_BYTES, np.uint8)
 
@@ -51,6 +51,7 @@ class Gather(NamedTuple):
     zeros: int  # the address of what a miss gives if there is no default, else 0
     strict: int
     moves: int
+    by_rows: int
     ahead: int
 
 
@@ -83,20 +84,32 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     window = (*outer, Axis(count, 0, plan.target_step), *inner, Axis(item, 1, 1))
 
     piece = even_block(item, TILE_BYTES)
-    # Strided rows are gathered a column at a time, for few enough rows to stay in the L1 cache.
-    inners = even_block(inner[-1].extent, TILE_BYTES // 256 // piece)
-    block = even_block(count, min(BLOCK if inners == 1 else 64, TILE_BYTES // (piece * inners)))
+    # Rows with gaps are walked one by one, unless the source is denser down its columns.
+    by_rows = inner[-1].extent >= 4 and abs(inner[-1].source) < abs(plan.source_step)
+    inners = even_block(inner[-1].extent, TILE_BYTES // piece // (1 if by_rows else 256))
+    most = BLOCK if inners == 1 or by_rows else 128  # whose lines stay in the L1 cache
+    block = even_block(count, min(most, TILE_BYTES // (piece * inners)))
     outers = even_block(outer[-1].extent, TILE_BYTES // (piece * inners * block))
     cuts = Cut(len(outer), block), Cut(-1, piece), Cut(-2, inners), Cut(len(outer) - 1, outers)
     tiles = walk(window, cuts)
 
     cached = plan.rows.limit * abs(plan.source_step) <= CACHED_BYTES
-    ahead = 0 if cached else min(max(MAX_AHEAD * LINE_BYTES // (piece + LINE_BYTES), 4), block)
+    row_bytes = inners * abs(inner[-1].source) if by_rows else piece
+    ahead = 0 if cached else min(max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4), block)
     zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
     steps = plan.source_step, plan.target_step, plan.default_step or 0
     arguments = Gather(
-        resolver(plan.rows), tiles, inner[-1], outer[-1], *steps, zeros, plan.refuses, moves, ahead
+        resolver(plan.rows),
+        tiles,
+        inner[-1],
+        outer[-1],
+        *steps,
+        zeros,
+        plan.refuses,
+        moves,
+        by_rows,
+        ahead,
     )
-    work = size(window[:-1]) * (2 * item + (16 if cached else LINE_BYTES))
+    work = size(window[:-1]) * (2 * item + (32 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.table else 0
     return bind(library.address("lookup.gather", *item_class(item)), arguments, tiles.tiles, work)

@@ -30,6 +30,7 @@ class OneHot(NamedTuple):
     wrap: int
     strict: int
     fills: int
+    ready_classes: int  # how many indices are contiguous bytes that need no check
     on: Table
     off: Table
     line_of_byte: Table
@@ -70,6 +71,7 @@ def prepare(plan: OneHotPlan) -> Launch:
     plane = inner * width
     window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)
     tiles = walk(window, [Cut(2, inners), Cut(0, outers), Cut(1, labels)])
+    ready = plan.indices == ((Axis(plan.indices.length, 1, 1),), np.uint8) and not plan.refuses
     byte = np.arange(PERMUTE_BYTES)
     arguments = OneHot(
         reader(plan.indices, index_width),
@@ -80,6 +82,7 @@ def prepare(plan: OneHotPlan) -> Launch:
         plan.wrap,
         plan.refuses,
         not result.zeroed,
+        plan.indices.length if ready else 0,
         _repeated(plan.on),
         _repeated(plan.off),
         (byte // line_bytes).astype(np.uint8),

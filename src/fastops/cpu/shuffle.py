@@ -42,9 +42,9 @@ def _cover(offsets: list[int]) -> list[int]:
     return starts
 
 
-def find_pattern(window: Window, item: int) -> Pattern | None:
-    """The cheapest way to shuffle, or None if moving item by item is cheaper."""
-    best, best_cost = None, ITEM_COST / item + ROW_COST / (window[-1].extent * item)
+def find_pattern(window: Window, item: int, best_cost: float) -> Pattern | None:
+    """The cheapest way to shuffle, or None if none costs less than `best_cost` a byte."""
+    best = None
     if 2 * item > PERMUTE_BYTES:
         return None
     period = list(range(item))

@@ -1,12 +1,13 @@
 """Chooses a traversal for strided_slice and copy."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fastops.cpu import library
 from fastops.cpu.launch import Launch, Table, bind, nothing
-from fastops.cpu.shuffle import find_pattern
+from fastops.cpu.shuffle import ITEM_COST, ROW_COST, Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.cpu.variants import WIDTHS, item_class
@@ -19,8 +20,9 @@ AHEAD_BYTES = 4096
 CROSSWISE_BYTES = 8 << 10
 # For less, moving items one by one is over before a vector kernel has been set up.
 VECTOR_KERNEL_BYTES = 2048
-TRANSPOSE_SCRATCH = 40 << 10
-TRANSPOSE_ROW_BYTES = 256
+TRANSPOSE_SCRATCH = 72 << 10
+TRANSPOSE_ROW_BYTES = 512
+NEAR_ROW_BYTES = 256
 
 
 class Items(NamedTuple):
@@ -39,6 +41,7 @@ class Shuffle(NamedTuple):
     chunk: int
     advance: int
     ahead: int
+    crosswise: int
     safe_start: int  # chunks that start in this range can be loaded as whole vectors
     safe_length: int
     starts: Table
@@ -69,7 +72,13 @@ def prepare(plan: CopyPlan) -> Launch:
         return nothing
     choice = None
     if nbytes >= VECTOR_KERNEL_BYTES and plan.window and plan.window[-1].target == plan.item:
-        choice = _shuffle(plan) or _transpose(plan)
+        by_items = (ITEM_COST + ROW_COST / plan.window[-1].extent) / plan.item
+        transposing = _transpose_cost(plan)
+        pattern = find_pattern(plan.window, plan.item, min(by_items, transposing))
+        if pattern is not None:
+            choice = _shuffle(plan, pattern)
+        elif transposing < by_items:
+            choice = _transpose(plan)
     kernel, arguments = choice or _items(plan)
     low, high = span(plan.window, plan.item)
     read = min(high - low, size(plan.window) * (plan.item + LINE_BYTES))
@@ -98,10 +107,7 @@ def _ahead(row: Axis, run: Axis, crosswise: bool) -> int:
     return -(-AHEAD_BYTES // row_bytes) * row.source
 
 
-def _shuffle(plan: CopyPlan) -> Choice | None:
-    pattern = find_pattern(plan.window, plan.item)
-    if pattern is None:
-        return None
+def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
     window, crosswise = with_row_axis(pattern.window)
     row, run = window[-2:]
     budget = CROSSWISE_BYTES // abs(run.source) if crosswise else TILE_BYTES // run.target
@@ -117,6 +123,7 @@ def _shuffle(plan: CopyPlan) -> Choice | None:
         chunk=pattern.chunk,
         advance=pattern.chunk // run.target * run.source,
         ahead=_ahead(row, run, crosswise),
+        crosswise=crosswise,
         safe_start=safe_start,
         safe_length=max(high - pattern.reach[1] - safe_start + 1, 0),
         starts=np.resize(pattern.starts, 4),
@@ -127,13 +134,31 @@ def _shuffle(plan: CopyPlan) -> Choice | None:
     return library.address("strided_slice.shuffle", len(pattern.starts)), arguments
 
 
-def _transpose(plan: CopyPlan) -> Choice | None:
+def _stages(row: Axis, column: Axis, width: int) -> bool:
+    """Rows that lie far apart evict each other from the cache, so each is read whole, once."""
+    return row.source != width or not 0 <= column.source <= NEAR_ROW_BYTES
+
+
+def _transpose_cost(plan: CopyPlan) -> float:
+    """For each byte, in the units of `shuffle.py`."""
+    (*_, row, column), crosswise = with_row_axis(plan.window)
     width = plan.item
-    window, crosswise = with_row_axis(plan.window)
-    plane, row, column = window[-3:]
+    if not crosswise or width not in WIDTHS:
+        return math.inf
     lanes = VECTOR_BYTES // width
-    if not crosswise or width not in WIDTHS or row.extent * column.extent * width < 256:
-        return None
+    cost = max(row.extent * width, 16) * max(column.extent, lanes) / 10 + 30
+    cost += 4 * row.extent * (column.extent < lanes)
+    if _stages(row, column, width):
+        cost += column.extent * (12 + row.extent * (row.source != width))
+    # Far-apart rows are as bad for the cache when items are moved one by one.
+    far = abs(column.source) > NEAR_ROW_BYTES and min(row.extent, column.extent) >= 16
+    return cost / (row.extent * column.extent * width) / (3 if far else 1)
+
+
+def _transpose(plan: CopyPlan) -> Choice:
+    width, lanes = plan.item, VECTOR_BYTES // plan.item
+    window, _ = with_row_axis(plan.window)
+    plane, row, column = window[-3:]
     rows = even_block(row.extent, TRANSPOSE_ROW_BYTES // width, 16 // width)
     pitch = rows * width + 16
     columns = even_block(column.extent, min(TRANSPOSE_SCRATCH // pitch, 2048 // width), lanes)
@@ -146,8 +171,7 @@ def _transpose(plan: CopyPlan) -> Choice | None:
         plane,
         limit=span(plan.window, width)[1],
         stage=library.address("staging.stage", width),
-        # Rows that lie far apart evict each other from the cache, so each is read whole, once.
-        stages=row.source != width or not 0 <= column.source <= TRANSPOSE_ROW_BYTES,
+        stages=_stages(row, column, width),
         staged_pitch=pitch,
         ahead=16 * column.source,
     )

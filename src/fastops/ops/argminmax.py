@@ -157,15 +157,16 @@ def _search(
     backend: Any,
 ) -> Any:
     x = as_array(operator, "x", x)
-    if dtype is None and out is not None:
+    if out is not None and dtype is None:
         dtype = getattr(out[-1] if isinstance(out, tuple) and out else out, "dtype", None)
     dtype = INT64 if dtype is None else arguments.dtype_of(operator, dtype)
     if fill is not None and dtype.kind in "iu":
         fill = int(exact_scalar(operator, "fill_value", fill, dtype))
     if type(axis) is not int and axis is not None:
         axis = _axes(operator, axis)
-    options = axis, keepdims, dtype, ties, return_values, fill
-    plan = plan_argminmax(operator, x.shape, x.strides, x.dtype, *options)
+    plan = plan_argminmax(
+        operator, x.shape, x.strides, x.dtype, axis, keepdims, dtype, ties, return_values, fill
+    )
     try:
         results = dispatch.run(plan, (x,), out, backend)
     except BadDataError:

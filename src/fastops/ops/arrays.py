@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from fastops import backends
 from fastops.plan.arguments import show
@@ -12,7 +13,7 @@ EXACT_IN_FLOAT = 2**53
 
 
 def as_array(operator: str, name: str, value: Any) -> Any:
-    if type(value) is np.ndarray or backends.on_device(value):
+    if type(value) is ndarray or backends.on_device(value):
         return value
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):
         raise TypeError(
@@ -59,7 +60,7 @@ def fitted(operator: str, name: str, numbers: Any) -> Any:
 
 def as_indices(operator: str, name: str, value: Any) -> Any:
     """Like `as_array`. An integer too large for int64 becomes another that is out of any range."""
-    if type(value) is np.ndarray:
+    if type(value) is ndarray:
         return value
     numbers = odd_integers(value)
     if numbers is not None:

@@ -1,6 +1,6 @@
 """HashTable and hashtable_lookup."""
 
-import random
+import os
 from functools import cached_property
 from typing import Any
 
@@ -189,7 +189,7 @@ class HashTable:
         """Stands in for lookups that no key can equal."""
         key = 0
         while not key or on_host(self.contains(key, backend="auto")):
-            key = random.SystemRandom().getrandbits(63)
+            key = int.from_bytes(os.urandom(8)) >> 1
         return key
 
 

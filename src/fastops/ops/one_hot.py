@@ -13,7 +13,7 @@ from fastops.ops.given import exact_scalar
 from fastops.ops.transfer import on_host
 from fastops.ops.types import Backend
 from fastops.plan import arguments
-from fastops.plan.base import DType, cached
+from fastops.plan.base import DType, planner
 from fastops.plan.one_hot import OPERATOR, plan_one_hot
 
 _PLAIN = frozenset({bool, int, float})
@@ -66,16 +66,24 @@ def one_hot(
     array = as_indices(OPERATOR, "indices", indices)
     if dtype is None and out is not None:
         dtype = getattr(out, "dtype", None)
-    if dtype is not None:
-        dtype = arguments.dtype_of(OPERATOR, dtype)
     if type(on_value) in _PLAIN and type(off_value) in _PLAIN:
         # 0.0 and -0.0 are equal as cache keys, so their signs are part of the key.
         signs = on_value or copysign(1, on_value), off_value or copysign(1, off_value)
-        values = _recent_values(on_value, off_value, dtype, signs)
+        dtype, on, off = _recent_values(on_value, off_value, dtype, signs)
     else:
-        values = _values(on_value, off_value, dtype)
-    layout = array.shape, array.strides, array.dtype
-    plan = plan_one_hot(*layout, depth, axis, *values, out_of_range, out is None)
+        dtype, on, off = _values(on_value, off_value, dtype)
+    plan = plan_one_hot(
+        array.shape,
+        array.strides,
+        array.dtype,
+        depth,
+        axis,
+        dtype,
+        on,
+        off,
+        out_of_range,
+        out is None,
+    )
     try:
         return dispatch.run(plan, (array,), out, backend)[0]
     except BadDataError:
@@ -85,15 +93,14 @@ def one_hot(
         ) from None
 
 
-def _values(on: Any, off: Any, dtype: DType | None, *_: object) -> tuple[DType, bytes, bytes]:
-    if dtype is None:
-        dtype = _default_dtype(on, off)
+def _values(on: Any, off: Any, given: Any, *_: object) -> tuple[DType, bytes, bytes]:
+    dtype = _default_dtype(on, off) if given is None else arguments.dtype_of(OPERATOR, given)
     arguments.check_movable(OPERATOR, "the result", dtype)
     on_bytes = exact_scalar(OPERATOR, "on_value", on, dtype).tobytes()
     return dtype, on_bytes, exact_scalar(OPERATOR, "off_value", off, dtype).tobytes()
 
 
-_recent_values = cached(_values)
+_recent_values = planner(_values)
 
 
 def _default_dtype(on: Any, off: Any) -> DType:

@@ -32,7 +32,12 @@ def integer(operator: str, name: str, value: Any) -> int:
 
 def integers(operator: str, name: str, values: Any) -> tuple[int, ...]:
     try:
-        if type(values) in (list, tuple) or hasattr(values, "__array__") or _is_sequence(values):
+        if (
+            type(values) is list
+            or type(values) is tuple
+            or hasattr(values, "__array__")
+            or _is_sequence(values)
+        ):
             return tuple(map(index, values))
     except TypeError:
         pass

@@ -9,7 +9,6 @@ from fastops.cpu.kernels.intrinsics import (
     highest_bit,
     load,
     lowest_bit,
-    move_piece,
     prefetch,
     quotient,
     scratch,
@@ -20,15 +19,18 @@ from fastops.cpu.kernels.intrinsics import (
 from fastops.cpu.kernels.keys import AHEAD_BYTES, key_function, top_finder, wins
 from fastops.cpu.kernels.memory import prefetch_range
 from fastops.cpu.kernels.simd import (
+    SIGNED,
     WORD_LANES,
     WORDS,
     bits,
     highest_lane,
+    lane_numbers,
     load_transposed,
     maximum,
     minimum,
     resize,
     select,
+    shift_right,
     splat,
     store_rows,
     vector,
@@ -47,6 +49,7 @@ BLOCKS_BYTES = SHORT_ROW_BYTES * VECTOR_BYTES
 def long_rows(width: int, floating: bool) -> Callable[..., int]:
     """Vectors run along a reduced axis."""
     kind, keys_of, top_keys = vector(width), key_function(floating), top_finder(width, floating)
+    element = SIGNED[width]
 
     @helper
     def best_block(row: int, size: int, order: Ordering, from_end: bool) -> tuple[int, int]:
@@ -65,14 +68,15 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
 
     @helper
     def position_of(
-        key: int, row: int, size: int, block: int, order: Ordering, from_end: bool
+        key: int, row: int, size: int, block: int, count: int, order: Ordering, from_end: bool
     ) -> int:
         last = size - VECTOR_BYTES
         offset = min(block + BLOCK_BYTES - VECTOR_BYTES if from_end else block, last)
+        real = shift_right(-1, max(64 - count, 0))  # not the padding of a short row
         step = -VECTOR_BYTES if from_end else VECTOR_BYTES
         # The bound only matters if another thread changes x meanwhile.
         for _ in range(BLOCK_BYTES // VECTOR_BYTES):
-            matches = bits(keys_of(load(kind, row + offset), order) == key)
+            matches = bits(keys_of(load(kind, row + offset), order) == key) & real
             if matches:
                 return offset // width + (highest_bit(matches) if from_end else lowest_bit(matches))
             offset = max(min(offset + step, last), 0)
@@ -89,25 +93,30 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, rows = number % a.parts, tile.counts[0]
-            x = word(arrays, 1) + a.x_offset + tile.source
             start = part * a.part_segments
             for segment in range(start, min(start + a.part_segments, a.reduced.tiles)):
                 piece = locate(a.reduced, segment)
                 count = piece.counts[0]
                 size = max(count * width, VECTOR_BYTES)
+                preferred = a.index_offset + piece.target + from_end * (count - 1) * a.run.target
                 for i in range(rows):
-                    row = x + i * a.output.lane.source + piece.source
-                    if a.stages or count * width < size:
+                    if segment > start and not wins(
+                        a.ordering.ceiling, preferred, word(keys, i), word(indices, i), a.tie
+                    ):
+                        continue
+                    offset = a.x_offset + tile.source + i * a.output.lane.source + piece.source
+                    row = word(arrays, 1) + offset
+                    if a.stages or offset + size > a.limit:
                         call(a.stage, (staged, row, count, a.run.source, a.ordering.swapped))
                         row = staged
-                        for offset in range(count * width, size, width):
-                            move_piece(row + offset, row + (count - 1) * width, width)
+                    if count * width < size:  # pad the vector with its first element
+                        filler = load(element, row)
+                        store(staged, select(lane_numbers(kind) < count, load(kind, row), filler))
+                        row = staged
                     key, block = best_block(row, size, a.ordering, from_end)
                     if segment == start or key >= word(keys, i):
-                        position = position_of(key, row, size, block, a.ordering, from_end)
-                        index = (
-                            a.index_offset + piece.target + min(position, count - 1) * a.run.target
-                        )
+                        position = position_of(key, row, size, block, count, a.ordering, from_end)
+                        index = a.index_offset + piece.target + position * a.run.target
                         if segment == start or wins(
                             key, index, word(keys, i), word(indices, i), a.tie
                         ):

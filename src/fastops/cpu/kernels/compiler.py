@@ -24,8 +24,10 @@ from fastops.cpu import target
 
 
 class _IrOnlyLibrary(JITCodeLibrary):
+    unrolled = False
+
     def add_ir_module(self, module: ir.Module) -> None:
-        _keep_loops_rolled(module)
+        _mark_loops(module, self.unrolled)
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
@@ -38,9 +40,10 @@ class _IrOnlyLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-def _keep_loops_rolled(module: ir.Module) -> None:
-    """Unrolling loops of unknown length would triple the code and slow short rows down."""
-    hint = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+def _mark_loops(module: ir.Module, unrolled: bool) -> None:
+    """Unrolling every loop of unknown length would triple the code and slow short rows down."""
+    by_four = ["llvm.loop.unroll.count", ir.IntType(32)(4)]
+    hint = module.add_metadata(by_four if unrolled else ["llvm.loop.unroll.runtime.disable"])
     for function in module.functions:
         for block in function.blocks:
             if isinstance(block.terminator, ir.Branch | ir.ConditionalBranch):
@@ -50,7 +53,9 @@ def _keep_loops_rolled(module: ir.Module) -> None:
 
 
 @cache
-def _lower(function: Callable[..., Any], arguments: Any, result: Any, parallel: bool) -> Any:
+def _lower(
+    function: Callable[..., Any], arguments: Any, result: Any, parallel: bool, unrolled: bool
+) -> Any:
     """`numba.njit` up to LLVM IR. With a result type, a C wrapper is added, as by `cfunc`."""
     flags = Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.forceinline = True
@@ -60,14 +65,18 @@ def _lower(function: Callable[..., Any], arguments: Any, result: Any, parallel: 
     flags.error_model, flags.nrt = "numpy", False
     contexts = cpu_target.typing_context, cpu_target.target_context
     library = _IrOnlyLibrary(cpu_target.target_context.codegen(), function.__name__)
+    library.unrolled = unrolled
     return compile_extra(*contexts, function, arguments, result, flags, {}, library)
 
 
-def helper(function: Callable[..., Any], parallel: bool = False) -> Any:
-    """A function that only kernels call. It is always inlined."""
+def helper(function: Callable[..., Any], parallel: bool = False, unrolled: bool = False) -> Any:
+    """A function that only kernels call. It is always inlined.
+
+    `unrolled` is for loops of so few instructions that their own branch would set the pace.
+    """
 
     def typer(_: Any, *arguments: Any) -> Any:
-        lowered = _lower(function, tuple(map(types.unliteral, arguments)), None, parallel)
+        lowered = _lower(function, tuple(map(types.unliteral, arguments)), None, parallel, unrolled)
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             context.add_linking_libs([lowered.library])
@@ -89,7 +98,7 @@ def machine_code(symbol: str, kernel: str, variant: tuple[Any, ...]) -> bytes:
     module_name, factory = kernel.split(".")
     source = importlib.import_module(f"fastops.cpu.kernels.{module_name}")
     function = getattr(source, factory)(*variant)
-    lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False)
+    lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False, False)
 
     lowered.library.finalize()
     module = llvm.parse_assembly(lowered.library.get_llvm_str())

@@ -116,6 +116,11 @@ def move_ends(b: Builder, target: Value, source: Value, size: Value, piece: int)
     _move(b, target, source, [I64(0), b.sub(size, I64(piece))], piece)
 
 
+@operation(types.void)
+def memcpy(b: Builder, target: Value, source: Value, size: Value) -> None:
+    cgutils.raw_memcpy(b, pointer(b, target, I8), pointer(b, source, I8), size, 1)
+
+
 @operation(types.int64)
 def word(b: Builder, address: Value, position: Value) -> Value:
     """Read one of the int64 words at `address`."""

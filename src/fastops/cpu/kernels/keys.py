@@ -48,6 +48,8 @@ def top_finder(width: int, floating: bool) -> Any:
     @helper
     def by_extremes(start: int, last: int, order: Ordering) -> Vec:
         """The best float, and a NaN if there is one, is among three extremes of the raw bits."""
+        if last - start < 4 * VECTOR_BYTES:
+            return by_keys(start, last, order)
         highest = lowest = highest_unsigned = load(kind, last)
         for address in range(start, last, VECTOR_BYTES):
             prefetch(address + AHEAD_BYTES)

@@ -1,11 +1,12 @@
 """Resolves indices to rows, and gathers rows."""
 
 from collections.abc import Callable
+from functools import partial
 
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, load, prefetch, scratch, store, word
-from fastops.cpu.kernels.memory import copy_bytes, mover, prefetch_range
+from fastops.cpu.kernels.memory import copy_bytes, mover, prefetch_range, strided_mover
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
     WORDS,
@@ -76,7 +77,29 @@ def find() -> Callable[..., int]:
 
 def gather(piece: int, exact: bool) -> Callable[..., int]:
     """Arrays: (indices, x, result), or (lookups, values, default, index, result, hits)."""
-    move = mover(piece, exact)
+    move, move_row = mover(piece, exact), strided_mover(piece, exact)
+
+    @helper
+    def fetch(source: int, size: int) -> None:
+        if piece == LINE_BYTES and not exact:
+            prefetch_range(source, min(size, PREFETCHED_BYTES))
+        else:
+            prefetch(source)
+            if piece > 8 or not exact:
+                prefetch(source + size - 1)
+
+    @partial(helper, unrolled=piece <= 16)
+    def move_all(
+        target: int, step: int, sources: int, shift: int, count: int, size: int, ahead: int
+    ) -> None:
+        for i in range(ahead):
+            fetch(word(sources, i) + shift, size)
+        fetching = count - ahead if ahead else 0
+        for i in range(fetching):
+            fetch(word(sources, i + ahead) + shift, size)
+            move(target + i * step, word(sources, i) + shift, size)
+        for i in range(max(fetching, 0), count):
+            move(target + i * step, word(sources, i) + shift, size)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Gather, arguments)
@@ -98,32 +121,40 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                     return 0
             # The default is laid out like the result, or like one row of it.
             default = word(arrays, 2) + tile.target + resolved * (a.default_step - a.target_step)
-            for inner in range(inners if a.moves else 0):
-                x = word(arrays, 1) + tile.source + inner * a.inner.source
+            x, target = word(arrays, 1) + tile.source, result + tile.target
+            for inner in range(0 if a.by_rows or not a.moves else inners):
                 for i in range(0, count, WORD_LANES):
                     row = load(WORDS, rows + 8 * i)
-                    miss = (lane_numbers(WORDS) + i) * a.default_step + (
-                        a.zeros or default + inner * a.inner.target
-                    )
-                    store(sources + 8 * i, select(row < 0, miss, row * a.source_step + x))
+                    source = row * a.source_step + (x + inner * a.inner.source)
+                    if not a.strict:
+                        miss = a.zeros or default + inner * a.inner.target
+                        source = select(
+                            row < 0, (lane_numbers(WORDS) + i) * a.default_step + miss, source
+                        )
+                    store(sources + 8 * i, source)
                 for outer in range(outers):
-                    shift = outer * a.outer.source
-                    target = result + tile.target + inner * a.inner.target + outer * a.outer.target
-                    if not a.ahead:
-                        for i in range(count):
-                            move(target + i * a.target_step, word(sources, i) + shift, size)
-                        continue
-                    for i in range(-a.ahead, count):
-                        if i + a.ahead < count:
-                            soon = word(sources, i + a.ahead) + shift
-                            if piece < LINE_BYTES or exact:
-                                prefetch(soon)
-                                if piece > 8 or not exact:
-                                    prefetch(soon + size - 1)
-                            else:
-                                prefetch_range(soon, min(size, PREFETCHED_BYTES))
-                        if i >= 0:
-                            move(target + i * a.target_step, word(sources, i) + shift, size)
+                    start = target + inner * a.inner.target + outer * a.outer.target
+                    move_all(
+                        start, a.target_step, sources, outer * a.outer.source, count, size, a.ahead
+                    )
+            for outer in range(outers if a.by_rows else 0):
+                for i in range(count):
+                    source, stride = (
+                        x + outer * a.outer.source + word(rows, i) * a.source_step,
+                        a.inner.source,
+                    )
+                    if a.ahead and i + a.ahead < count:
+                        soon = source + (word(rows, i + a.ahead) - word(rows, i)) * a.source_step
+                        reach = inners * stride
+                        prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
+                    if word(rows, i) < 0:
+                        source, stride = (
+                            (a.zeros, 0)
+                            if a.zeros
+                            else (default + i * a.default_step, a.inner.target)
+                        )
+                    start = target + outer * a.outer.target + i * a.target_step
+                    move_row(start, a.inner.target, source, stride, inners, size)
         return 1
 
     return run

@@ -4,9 +4,12 @@ from functools import cache
 from typing import Any
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import move_ends, move_piece, prefetch, scratch, store
+from fastops.cpu.kernels.intrinsics import memcpy, move_ends, move_piece, prefetch, scratch, store
 from fastops.cpu.kernels.simd import Vec, lane_numbers, store_where, vector
 from fastops.cpu.target import LINE_BYTES, MASKED_BYTES
+
+# From here the C library wins: it can write whole lines without reading them first.
+MEMCPY_BYTES = 8192
 
 
 @helper
@@ -31,10 +34,14 @@ def copy_bytes(target: int, source: int, size: int) -> None:
     if size <= LINE_BYTES:
         copy_short(target, source, size)
         return
-    move_ends(target, source, size, LINE_BYTES)
+    if size >= MEMCPY_BYTES:
+        memcpy(target, source, size)
+        return
+    move_piece(target, source, LINE_BYTES)
     # Between the ends, stores are aligned: one that straddles two lines costs double.
     for offset in range(LINE_BYTES - target % LINE_BYTES, size - LINE_BYTES, LINE_BYTES):
         move_piece(target + offset, source + offset, LINE_BYTES)
+    move_piece(target + size - LINE_BYTES, source + size - LINE_BYTES, LINE_BYTES)
 
 
 @cache
@@ -48,6 +55,18 @@ def mover(piece: int, exact: bool) -> Any:
         move_ends(target, source, piece if exact else size, piece)
 
     return move
+
+
+@cache
+def strided_mover(piece: int, exact: bool) -> Any:
+    """`move_all(target, step, source, stride, count, size)` for the items of one class."""
+    move = mover(piece, exact)
+
+    def move_all(target: int, step: int, source: int, stride: int, count: int, size: int) -> None:
+        for i in range(count):
+            move(target + i * step, source + i * stride, size)
+
+    return helper(move_all, unrolled=piece <= 16)
 
 
 @helper

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, load, move_piece, scratch, store, word
+from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
 from fastops.cpu.kernels.memory import copy_short, mover, part_storer
 from fastops.cpu.kernels.simd import (
     below,
@@ -19,6 +19,7 @@ from fastops.cpu.kernels.walker import locate
 from fastops.cpu.one_hot import NO_CLASS, OneHot
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
 
+AHEAD_BYTES = 1024
 HALVES = vector(2)
 HALF_LANES = HALVES.lanes
 CLASSES = vector(1, HALF_LANES)
@@ -57,19 +58,26 @@ def lines() -> Callable[..., int]:
         for number in range(first, end):
             tile = locate(a.walk, number)
             count = tile.counts[1]
-            if not _read_classes(arguments, word(arrays, 0), tile.source, count, classes):
-                return 0
+            source = word(arrays, 0) + tile.source
+            if tile.source + count + PERMUTE_BYTES > a.ready_classes:
+                if not _read_classes(arguments, word(arrays, 0), tile.source, count, classes):
+                    return 0
+                source = classes
             target = word(arrays, 1) + tile.target
             tile_end = target + count * line_bytes
-            source = classes
+            # A short first step aligns the later stores, where the length of a line allows it.
+            step = -target % PERMUTE_BYTES // line_bytes or together
             while target < tile_end:
-                value = select(permute(load(kind, source), line_of) == class_of, on, off)
+                prefetch(source + AHEAD_BYTES)
+                labels = permute(load(kind, source), line_of)
+                value = select(labels == class_of, on, off)
                 if target + PERMUTE_BYTES <= tile_end:
                     store(target, value)  # the next store overwrites the excess
                 else:
                     store_part(target, value, tile_end - target)
-                source += together
-                target += together * line_bytes
+                source += step
+                target += step * line_bytes
+                step = together
         return 1
 
     return run

@@ -189,7 +189,7 @@ class _VolatileLoad(ir.LoadInstr):
 def permute(b: Builder, value: Value, table: Value) -> Value:
     """Pick lanes by the vector at `table`. LLVM folds this into one pshufb, vpermb or tbl.
 
-    It does so only if the table is taken apart right here, so its load must not leave a loop.
+    It does so only if the table is taken apart for this one use, so its load must stay here.
     """
     lanes = b.load(pointer(b, table, value.type), align=1)
     lanes.__class__ = _VolatileLoad

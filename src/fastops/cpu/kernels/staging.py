@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from fastops.cpu.kernels.intrinsics import load, store_as, swap_bytes
-from fastops.cpu.kernels.memory import copy_bytes
+from fastops.cpu.kernels.memory import copy_bytes, strided_mover
 from fastops.cpu.kernels.simd import SIGNED
 
 
 def stage(width: int) -> Callable[..., int]:
-    element = SIGNED[width]
+    element, move_all = SIGNED[width], strided_mover(width, True)
 
     def run(target: int, source: int, count: int, stride: int, swapped: int) -> int:
         if swapped:
@@ -18,8 +18,7 @@ def stage(width: int) -> Callable[..., int]:
         elif stride == width:
             copy_bytes(target, source, count * width)
         else:
-            for i in range(count):
-                store_as(element, target + i * width, load(element, source + i * stride))
+            move_all(target, width, source, stride, count, width)
         return 1
 
     return run

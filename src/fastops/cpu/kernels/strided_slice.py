@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
-from fastops.cpu.kernels.memory import mover, part_storer, prefetch_range
+from fastops.cpu.kernels.memory import part_storer, prefetch_range, strided_mover
 from fastops.cpu.kernels.simd import (
     below,
     load_transposed,
@@ -20,7 +20,7 @@ from fastops.cpu.target import PERMUTE_BYTES, VECTOR_BYTES
 
 def items(piece: int, exact: bool) -> Callable[..., int]:
     """Any window, one item at a time."""
-    move = mover(piece, exact)
+    move_all = strided_mover(piece, exact)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Items, arguments)
@@ -32,10 +32,7 @@ def items(piece: int, exact: bool) -> Callable[..., int]:
                 result = word(arrays, 1) + tile.target + plane * a.plane.target
                 for row in range(rows):
                     source, target = x + row * a.row.source, result + row * a.row.target
-                    for _ in range(columns):
-                        move(target, source, size)
-                        source += a.column.source
-                        target += a.column.target
+                    move_all(target, a.column.target, source, a.column.source, columns, size)
         return 1
 
     return run
@@ -48,8 +45,8 @@ def shuffle(loads: int) -> Callable[..., int]:
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Shuffle, arguments)
-        lanes, owner = scratch(PERMUTE_BYTES), load(kind, a.owners)
-        store(lanes, load(kind, a.lanes))  # aligned, since it is read for every chunk
+        table, owner = scratch(PERMUTE_BYTES), load(kind, a.owners)
+        store(table, load(kind, a.lanes))  # aligned, since it is read for every chunk
         starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
         x = word(arrays, 0) + a.offset
         for number in range(first, end):
@@ -59,13 +56,17 @@ def shuffle(loads: int) -> Callable[..., int]:
                 source = x + tile.source + row * a.row.source
                 target = word(arrays, 1) + tile.target + row * a.row.target
                 row_end = target + periods * a.period
+                # Rows that read the same lines share the work of prefetching them.
+                ahead = a.ahead + word(a.starts, row % loads * a.crosswise)
                 while target < row_end:
                     if below(source - x - a.safe_start, a.safe_length):
-                        prefetch(source + starts[0] + a.ahead)
-                        chunk = permute(load(kind, source + starts[0]), lanes)
+                        prefetch(source + ahead)
+                        if not a.crosswise:
+                            for i in range(1, loads):
+                                prefetch(source + starts[i] + a.ahead)
+                        chunk = permute(load(kind, source + starts[0]), table)
                         for i in range(1, loads):
-                            prefetch(source + starts[i] + a.ahead)
-                            other = permute(load(kind, source + starts[i]), lanes)
+                            other = permute(load(kind, source + starts[i]), table)
                             chunk = select(owner == i, other, chunk)
                         if target + PERMUTE_BYTES <= row_end:
                             store(target, chunk)  # the next chunk overwrites the excess

@@ -1,6 +1,7 @@
 """Builds and probes the hash index that `fastops.plan.table` lays out."""
 
 from collections.abc import Callable
+from functools import partial
 
 from numba import int32, uint32
 
@@ -130,6 +131,14 @@ def _look(bucket: int, hashed: int) -> int:
     return slot << 32 | load(uint32, bucket + ROWS_OFFSET + 4 * slot)
 
 
+@partial(helper, unrolled=True)
+def _look_all(seen: int, homes: int, hashes: int, count: int) -> None:
+    """No branch and no store address depends on a bucket, so many are in flight at once."""
+    for i in range(count):
+        prefetch(word(homes, i + AHEAD))
+        set_word(seen, i, _look(word(homes, i), word(hashes, i)))
+
+
 @helper
 def _row(seen: Vec, hashed: Vec) -> Vec:
     """From what `_look` saw: the row, -1 for a miss, or OVERFLOWED. For scalars or vectors."""
@@ -152,10 +161,7 @@ def probe() -> Callable[..., int]:
                 foreign |= bits(load(WORDS, rows + i) < 0)
         for i in range(min(count, AHEAD)):
             prefetch(word(homes, i))
-        # No branch and no store address here depends on a bucket, so many are in flight at once.
-        for i in range(count):
-            prefetch(word(homes, i + AHEAD))
-            set_word(rows, i, _look(word(homes, i), word(hashes, i)))
+        _look_all(rows, homes, hashes, count)
         for i in range(0, 8 * count, 8 * WORD_LANES):
             store(rows + i, _row(load(WORDS, rows + i), load(WORDS, hashes + i)))
         waiting = _list_between(later, rows, count, OVERFLOWED, OVERFLOWED + 1)

@@ -6,6 +6,8 @@ Arrays: (partials, x, indices) or (partials, x, values, indices).
 
 from collections.abc import Callable
 
+from numba import int8, int16, int32, int64
+
 from fastops.cpu.argminmax import MAX_WINNERS, Merge, Output
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
@@ -14,11 +16,11 @@ from fastops.cpu.kernels.intrinsics import (
     scratch,
     set_word,
     store,
+    store_as,
     swap_bytes,
     word,
 )
 from fastops.cpu.kernels.keys import wins
-from fastops.cpu.kernels.memory import copy_short
 from fastops.cpu.kernels.simd import WORD_LANES, WORDS, bits, resize, select, vector
 from fastops.cpu.kernels.walker import locate
 
@@ -27,20 +29,37 @@ BYTES, HALVES, QUADS = (vector(width, WORD_LANES) for width in (1, 2, 4))
 
 
 @helper
-def _write_indices(target: int, stride: int, width: int, indices: int, count: int) -> None:
+def _element(address: int, width: int) -> int:
+    if width == 4:
+        return load(int32, address)
+    if width == 8:
+        return load(int64, address)
+    return load(int16, address) if width == 2 else load(int8, address)
+
+
+@helper
+def _write_words(target: int, stride: int, width: int, words: int, count: int) -> None:
+    """Write the low `width` bytes of each word."""
     whole = count - count % WORD_LANES if stride == width else 0
     for i in range(0, whole, WORD_LANES):
-        found = load(WORDS, indices + 8 * i)
+        some = load(WORDS, words + 8 * i)
         if width == 8:
-            store(target + 8 * i, found)
+            store(target + 8 * i, some)
         elif width == 4:
-            store(target + 4 * i, resize(QUADS, found, False))
+            store(target + 4 * i, resize(QUADS, some, False))
         elif width == 2:
-            store(target + 2 * i, resize(HALVES, found, False))
+            store(target + 2 * i, resize(HALVES, some, False))
         else:
-            store(target + i, resize(BYTES, found, False))
+            store(target + i, resize(BYTES, some, False))
     for i in range(whole, count):
-        copy_short(target + i * stride, indices + 8 * i, width)
+        if width == 8:
+            store(target + i * stride, word(words, i))
+        elif width == 4:
+            store_as(int32, target + i * stride, word(words, i))
+        elif width == 2:
+            store_as(int16, target + i * stride, word(words, i))
+        else:
+            store_as(int8, target + i * stride, word(words, i))
 
 
 def finish() -> Callable[..., int]:
@@ -60,11 +79,12 @@ def finish() -> Callable[..., int]:
         target += a.result_offset
         if a.partial:
             partials = word(arrays, 0) + 8 * (2 * part * a.results + target)
-            _write_indices(partials, 8 * a.lane.target, 8, keys, count)
-            _write_indices(partials + 8 * a.results, 8 * a.lane.target, 8, indices, count)
+            _write_words(partials, 8 * a.lane.target, 8, keys, count)
+            _write_words(partials + 8 * a.results, 8 * a.lane.target, 8, indices, count)
             return 1
         if a.returns_values:  # read back, because keys fold -0.0 and the payloads of NaNs
             x, values = word(arrays, 1) + a.x_offset + source, word(arrays, 2) + target * a.width
+            bits_read = scratch(WINNERS_BYTES)
             for i in range(count):
                 index = word(indices, i)
                 offset = (
@@ -72,9 +92,8 @@ def finish() -> Callable[..., int]:
                     if a.by_index.rank < 2
                     else locate(a.by_index, index).source
                 )
-                copy_short(
-                    values + i * a.lane.target * a.width, x + i * a.lane.source + offset, a.width
-                )
+                set_word(bits_read, i, _element(x + i * a.lane.source + offset, a.width))
+            _write_words(values, a.lane.target * a.width, a.width, bits_read, count)
         if a.skips_nan:
             for i in range(0, count, WORD_LANES):
                 empty = load(WORDS, keys + 8 * i) == a.nan_key
@@ -86,7 +105,7 @@ def finish() -> Callable[..., int]:
             for i in range(count):
                 set_word(indices, i, swap_bytes(word(indices, i), 8) >> (64 - 8 * a.index_width))
         result = word(arrays, 2 + a.returns_values) + target * a.index_width
-        _write_indices(result, a.lane.target * a.index_width, a.index_width, indices, count)
+        _write_words(result, a.lane.target * a.index_width, a.index_width, indices, count)
         return 1
 
     return run
