@@ -7,8 +7,11 @@ import pyopencl.array
 
 import fastops as fo
 
+import guards
+
 # "opencl" sends host data through the device; "device" passes views that already lie there.
-BACKENDS = ["cpu", "opencl", "device"]
+# The guarded ones run on the CPU, with every array beginning or ending at an unreadable page.
+BACKENDS = ["cpu", "guarded_start", "guarded_end", "opencl", "device"]
 
 
 def device_view(x, queue=None):
@@ -30,6 +33,9 @@ class Ops:
         return partial(self.call, getattr(fo, name))
 
     def call(self, function, *args, **options):
+        if self.backend.startswith("guarded"):
+            with guards.around_every_array(at_end=self.backend.endswith("end")):
+                return function(*args, backend="cpu", **options)
         if self.backend != "device":
             return function(*args, backend=self.backend, **options)
         placed = {}

@@ -23,6 +23,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also test arrays past 2**32 elements")
     parser.addoption("--conformance", metavar="JSON", help="a file of NNAPI operator test cases")
 
 
@@ -38,6 +39,6 @@ def opencl():
 @pytest.fixture(scope="session", params=BACKENDS)
 def ops(request):
     """The operators on one back end. Every back end runs the same test bodies."""
-    if request.param != "cpu":
+    if request.param in ("opencl", "device"):
         request.getfixturevalue("opencl")
     return Ops(request.param)

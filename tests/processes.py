@@ -9,10 +9,10 @@ from pathlib import Path
 TESTS = Path(__file__).parent
 
 
-def start(*arguments, **environment):
+def start(*arguments, through=(), **environment):
     variables = {**os.environ, "PYTHONPATH": str(TESTS), **environment}
     return subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
+        [*through, sys.executable, *map(str, arguments)],
         env={name: str(value) for name, value in variables.items() if value is not None},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

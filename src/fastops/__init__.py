@@ -9,6 +9,7 @@ from fastops.ops.strided_slice import copy, strided_slice
 from fastops.ops.take import take
 from fastops.ops.transfer import to_device, to_host
 from fastops.ops.types import ValuesHits, ValuesIndices
+from fastops.ops.warmup import warmup
 from fastops.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
@@ -32,4 +33,5 @@ __all__ = [
     "take",
     "to_device",
     "to_host",
+    "warmup",
 ]

@@ -7,6 +7,7 @@ import sys
 COMMANDS = {
     "info": "print versions, threads, the vector width, devices and the cache folder",
     "check": "run each operator on each usable back end, and compare it with NumPy",
+    "warmup": "compile every CPU kernel into the cache",
 }
 
 if __name__ == "__main__":

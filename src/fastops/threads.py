@@ -7,6 +7,8 @@ from pathlib import Path
 
 from fastops.plan import arguments
 
+ROOT = "/"
+
 _limit: int | None = None
 
 
@@ -44,7 +46,7 @@ def get_num_threads() -> int:
     """
     global _limit
     if _limit is None:
-        _limit = min([_affinity(), *cpu_quotas(Path("/")), *_environment_limits()])
+        _limit = min([_affinity(), *cpu_quotas(ROOT), *_environment_limits()])
     return _limit
 
 
@@ -58,12 +60,12 @@ def _environment_limits() -> list[int]:
     return [int(count) for count in counts if count.strip().isdecimal() and int(count)]
 
 
-def cpu_quotas(root: Path) -> list[int]:
+def cpu_quotas(root: str) -> list[int]:
     """The CPU quotas of this process's control groups (v1 or v2) and their ancestors."""
-    mount = root / "sys/fs/cgroup"
+    mount = Path(root, "sys/fs/cgroup")
     groups = [Path()]
     with contextlib.suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
+        for line in Path(root, "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or "cpu" in controllers.split(","):
                 groups += [Path(path[1:]), *Path(path[1:]).parents]

@@ -23,7 +23,7 @@ FILES = "keys", "argminmax"
 ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
 
 WAVES = 4  # times the device is filled, so that a last partial wave costs little
-LOADS_PER_ITEM = 64  # at least, before a reduction is split further
+LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 WINNER_BYTES = 16
@@ -105,7 +105,7 @@ def _columns(
         lanes = 1
     team = size(plan.kept) // lanes
     # Partials are written and read again, so each must stand for many elements.
-    wanted = min(-(-device.busy_items // team), run.extent * width // (8 * WINNER_BYTES))
+    wanted = min(-(-device.busy_items // (2 * team)), run.extent * width // (8 * WINNER_BYTES))
     parts = max(wanted, -(-run.extent // MAX_STEPS))
     return Traversal(COLUMNS, axis, team * parts, lanes, parts, team)
 

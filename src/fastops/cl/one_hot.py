@@ -80,9 +80,7 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         planar = arguments._replace(inner=divisor(inner // columns), chunks=divisor(chunks))
         steps = [kernel("planes", count // columns * chunks, planar, WIDTH=width, COLUMNS=columns)]
     else:
-        patterns = constant_buffer(
-            device, plan.off * (16 * period // max(width, 1)) + plan.on + b"\0"
-        )
+        patterns = constant_buffer(device, plan.off * (16 * period // width) + plan.on)
         steps = [
             kernel(name, items, UNIT=alignment(width))
             for name, items in [("fill", vector_items), ("scatter", count)]

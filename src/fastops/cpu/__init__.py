@@ -1,12 +1,13 @@
 """The CPU back end. Its modules choose a traversal for a plan; `kernels/` holds the loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from numpy import empty, zeros
 
-from fastops.cpu import argminmax, lookup, one_hot, strided_slice, table
+from fastops.cpu import argminmax, library, lookup, one_hot, pool, strided_slice, table
 from fastops.cpu.launch import Launch
+from fastops.cpu.variants import VARIANTS
 from fastops.errors import BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import Plan, cached
@@ -28,6 +29,17 @@ _PREPARE: dict[type[Plan], Callable[[Any], Launch]] = {
 @cached
 def _launch_for(plan: Plan) -> Launch:
     return _PREPARE[type(plan)](plan)
+
+
+def load_all() -> Iterator[tuple[int, int]]:
+    """Compile or load every variant, and yield how many are done of how many."""
+    variants = [(kernel, *variant) for kernel in VARIANTS for variant in VARIANTS[kernel]]
+    for done, variant in enumerate(variants, 1):
+        if variant == ("driver.team",):
+            pool.driver()
+        else:
+            library.address(*variant)
+        yield done, len(variants)
 
 
 def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> list[Any]:

@@ -1,5 +1,6 @@
 """Chooses a traversal for argmin and argmax, and splits long reductions among threads."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from fastops import threads
 from fastops.cpu import library
-from fastops.cpu.launch import PARALLEL_WORK, Launch, bind, nothing
+from fastops.cpu.launch import PARALLEL_WORK, Launch, Table, bind, nothing
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
 from fastops.plan.argminmax import ArgMinMaxPlan
@@ -60,9 +61,11 @@ class Search(NamedTuple):
     part_segments: int
     stage: int
     stages: int
+    lane_stride: int  # this and what follows is for columns
+    step_rows: int
     fold: int
-    ahead: int
-    ahead_bytes: int
+    fold_indices: Table  # what each of a result's lanes adds to the index
+    ahead: int  # steps
 
 
 class Merge(NamedTuple):
@@ -76,71 +79,97 @@ class Traversal(NamedTuple):
     kernel: str
     cost: float  # rough cycles for each element
     lanes: Cut  # of the kept window
-    segments: Cut  # of the reduced window
+    segments: Cut  # of the reduced window, less the axes that are folded
     stages: bool
-    fold: int = 1
+    lane_stride: int = 0
+    step_rows: int = 1
+    folded: Window = ()  # the densest reduced axes, if they are searched as lanes
 
 
 def _candidates(window: Window) -> set[int]:
     """The axes worth running along: the densest and the longest."""
-    return {len(window) - 1, max(range(len(window)), key=lambda i: window[i].extent)}
+    return {len(window) - 1, _longest(window)}
 
 
-def _long_rows(plan: ArgMinMaxPlan, kept: Window, reduced: Window, axis: int) -> Traversal:
-    run, width = reduced[axis], plan.ordering.width
-    stages = run.source != width or plan.ordering.swapped
-    cost = _read_cost(run, width, stages) + (30 + 8 * (len(reduced) > 1)) / run.extent
-    segment = even_block(run.extent, (STAGED_BYTES if stages else TILE_BYTES) // width, 64)
-    lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16))
-    # Rows that share cache lines go in one tile, so that memory is read once.
-    rows = (
-        LINE_BYTES // width
-        if kept[lane].source < run.source
-        else TILE_BYTES // (size(reduced) * width)
-    )
-    lanes = Cut(lane, even_block(kept[lane].extent, min(rows, MAX_WINNERS)))
-    return Traversal("long_rows", cost, lanes, Cut(axis, segment), stages)
-
-
-def _short_rows(plan: ArgMinMaxPlan, kept: Window, reduced: Window, axis: int) -> Traversal | None:
-    lane, (run, *others), width = kept[axis], reduced, plan.ordering.width
-    row_bytes = (run.extent - 1) * run.source + width
-    if others or run.source % width or max(row_bytes, run.extent) > SHORT_ROW_BYTES:
-        return None
-    stages = plan.ordering.swapped
-    rows = even_block(lane.extent, min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // 4), 64)
-    filled = lane.extent / max(lane.extent, VECTOR_BYTES // width)
-    cost = (-(-row_bytes // 16) * 1.2 / filled + 60 / lane.extent) / run.extent + 1.5 * stages
-    return Traversal("short_rows", cost, Cut(axis, rows), Cut(0, WHOLE), stages)
-
-
-def _columns(plan: ArgMinMaxPlan, kept: Window, reduced: Window, axis: int) -> Traversal:
-    lane, width = kept[axis], plan.ordering.width
-    longest = max(range(len(reduced)), key=lambda i: reduced[i].extent)
-    run = reduced[longest]
-    stages = lane.source != width or plan.ordering.swapped
-    columns = even_block(lane.extent, min(COLUMN_BYTES // width, MAX_WINNERS), 64)
-    fold = 1
-    if run.source == lane.extent * lane.source:
-        # Folded lanes are merged one by one, which must stay a small part of the work.
-        fold = max(min(1024 // (lane.extent * width), run.extent * width // 256), 1)
-    steps = min(256**width, max(4 * TILE_BYTES // (min(columns, lane.extent) * fold * width), 64))
-    segments = Cut(longest, even_block(run.extent, steps * fold, fold))
-    cost = _read_cost(lane, width, stages) + (6 + 100 / run.extent) / (lane.extent * fold)
-    return Traversal("columns", cost + 0.5 / run.extent, Cut(axis, columns), segments, stages, fold)
+def _longest(window: Window) -> int:
+    return max(range(len(window)), key=lambda i: window[i].extent)
 
 
 def _read_cost(axis: Axis, width: int, stages: bool) -> float:
     return 1 + min(axis.source, LINE_BYTES) / 32 if stages else width / 32
 
 
-def _choose(plan: ArgMinMaxPlan, kept: Window, reduced: Window) -> Traversal:
-    options = [_long_rows(plan, kept, reduced, axis) for axis in _candidates(reduced)]
-    if plan.kept:
-        for axis in _candidates(kept):
-            options.append(_columns(plan, kept, reduced, axis))
-            options += filter(None, [_short_rows(plan, kept, reduced, axis)])
-    return min(options, key=lambda option: option.cost)
+def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal:
+    run, width = reduced[axis], order.width
+    stages = run.source != width or order.swapped
+    cost = _read_cost(run, width, stages) + (30 + 10 * (len(reduced) > 1)) / run.extent
+    segment = even_block(run.extent, (STAGED_BYTES if stages else TILE_BYTES) // width, 64)
+    lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16))
+    # Rows that share cache lines go in one tile, so that memory is read once.
+    shared = kept[lane].source < run.source
+    rows = LINE_BYTES // width if shared else TILE_BYTES // (size(reduced) * width)
+    lanes = Cut(lane, even_block(kept[lane].extent, min(rows, MAX_WINNERS)))
+    return Traversal("argminmax_rows.long_rows", cost, lanes, Cut(axis, segment), stages)
+
+
+def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal | None:
+    lane, (run, *others), width = kept[axis], reduced, order.width
+    row_bytes = (run.extent - 1) * run.source + width
+    if others or run.source % width or max(row_bytes, run.extent) > SHORT_ROW_BYTES:
+        return None
+    rows = even_block(lane.extent, min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // 4), 64)
+    filled = lane.extent / max(lane.extent, VECTOR_BYTES // width)
+    cost = (
+        -(-row_bytes // 16) * 1.2 / filled + 60 / lane.extent
+    ) / run.extent + 1.5 * order.swapped
+    return Traversal(
+        "argminmax_rows.short_rows", cost, Cut(axis, rows), Cut(0, WHOLE), order.swapped
+    )
+
+
+def _columns(
+    order: Ordering, lanes: Cut, across: Axis, reduced: Window, folded: Window = ()
+) -> Traversal:
+    """Vectors run along `across`, which is a kept axis or stands for the folded ones."""
+    width, axis = order.width, _longest(reduced)
+    run, stages = reduced[axis], across.source != width or order.swapped
+    step_rows = 1
+    if run.source == across.extent * across.source:
+        # Folded lanes are merged one by one, which must stay a small part of the work.
+        step_rows = max(min(1024 // (across.extent * width), run.extent * width // 256), 1)
+    row_bytes = min(across.extent * step_rows * width, COLUMN_BYTES)
+    steps = min(256**width, max(4 * TILE_BYTES // row_bytes, 64))  # a lane counts its own steps
+    segments = Cut(axis, even_block(run.extent, steps * step_rows, step_rows))
+    cost = _read_cost(across, width, stages) + (6 + 100 / run.extent) / (across.extent * step_rows)
+    cost += 0.5 / run.extent + 4 * bool(folded) / size(reduced)
+    return Traversal(
+        "argminmax_columns.columns", cost, lanes, segments, stages, across.source, step_rows, folded
+    )
+
+
+def _traversals(order: Ordering, kept: Window, reduced: Window) -> Iterator[Traversal | None]:
+    most_lanes = min(COLUMN_BYTES // order.width, MAX_WINNERS)
+    for axis in _candidates(reduced):
+        yield _long_rows(order, kept, reduced, axis)
+    for axis in _candidates(kept):
+        yield _columns(
+            order, Cut(axis, even_block(kept[axis].extent, most_lanes, 64)), kept[axis], reduced
+        )
+        yield _short_rows(order, kept, reduced, axis)
+    for split in range(len(reduced) - 1, 0, -1):
+        across = Axis(size(reduced[split:]), reduced[-1].source, 0)
+        if across.extent > most_lanes:
+            break
+        yield _columns(order, Cut(-1, 1), across, reduced[:split], reduced[split:])
+        if reduced[split - 1].source != across.extent * across.source:
+            break
+
+
+def _fold_indices(run: Axis, chosen: Traversal) -> Table:
+    indices = np.arange(chosen.step_rows) * run.target
+    for axis in chosen.folded:
+        indices = np.add.outer(indices, np.arange(axis.extent) * axis.target)
+    return indices
 
 
 def _output(plan: ArgMinMaxPlan, lane: Axis) -> Output:
@@ -169,8 +198,10 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     if not results:
         return nothing
     kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
-    chosen = _choose(plan, kept, reduced)
-    tiles, segments = walk(kept, [chosen.lanes]), walk(reduced, [chosen.segments])
+    chosen = min(filter(None, _traversals(order, kept, reduced)), key=lambda option: option.cost)
+    walked = reduced[: len(reduced) - len(chosen.folded)]
+    tiles, segments = walk(kept, [chosen.lanes]), walk(walked, [chosen.segments])
+    run = walked[chosen.segments.axis]
     lane = kept[chosen.lanes.axis]
 
     work = results * (int(size(reduced) * max(order.width, 16 * chosen.cost)) + 8)
@@ -179,15 +210,15 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     parts = -(-segments.tiles // part_segments)
 
     output, x_offset = _output(plan, lane), plan.x_offset + plan.reduced_offset
-    group_bytes = VECTOR_BYTES // order.width * lane.source
+    fold = chosen.step_rows * size(chosen.folded)
     arguments = Search(
         output._replace(partial=parts > 1),
         order,
         plan.tie,
-        plan.prefers_end(reduced[chosen.segments.axis]),
+        plan.prefers_end(run),
         tiles,
         segments,
-        run=reduced[chosen.segments.axis],
+        run=run,
         x_offset=x_offset,
         index_offset=plan.index_offset,
         limit=x_offset + span(kept + reduced, order.width)[1],
@@ -195,11 +226,13 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
         part_segments=part_segments,
         stage=library.address("staging.stage", order.width),
         stages=chosen.stages,
-        fold=chosen.fold,
-        ahead=max(2 * group_bytes, 4096),
-        ahead_bytes=group_bytes if lane.source <= SHORT_ROW_BYTES else 0,
+        lane_stride=chosen.lane_stride,
+        step_rows=chosen.step_rows,
+        fold=fold,
+        fold_indices=_fold_indices(run, chosen),
+        ahead=max(COLUMN_BYTES // (min(chosen.lanes.block, lane.extent) * fold * order.width), 4),
     )
-    kernel = library.address(f"argminmax.{chosen.kernel}", order.width, order.floating)
+    kernel = library.address(chosen.kernel, order.width, order.floating)
     search = bind(kernel, arguments, tiles.tiles * parts, work)
     if parts == 1:
         return partial(search, _NO_PARTIALS)

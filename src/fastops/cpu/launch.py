@@ -34,7 +34,7 @@ class Header(NamedTuple):
 def bind(kernel: int, arguments: tuple[Any, ...], tiles: int, work: int) -> Launch:
     block = _pack((Header(kernel, tiles, work >= GIL_FREE_WORK), arguments))
     if work >= PARALLEL_WORK and tiles > 1:
-        return partial(pool.run, _entry(), block)
+        return partial(pool.run, _entry(), block, work)
     return partial(_entry(), block, pool.ALONE)
 
 

@@ -32,7 +32,7 @@ def _link(kernel: str, variant: tuple[int | str, ...], tag: str) -> int:
     if code is None:
         log.debug("compiling %s", name)
         compiler = importlib.import_module("fastops.cpu.kernels.compiler")
-        code = compiler.machine_code(name, kernel, variant)
+        code = target.machine().emit_object(compiler.optimised(name, kernel, variant))
         store.write(name, code)
     _engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     _engine.finalize_object()

@@ -12,9 +12,11 @@ from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.cpu.variants import item_class
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.table import SEED
-from fastops.plan.window import Axis, padded, size
+from fastops.plan.window import Axis, Window, padded, size
 
 TILE_BYTES = 128 << 10
+L1_BYTES = 24 << 10
+FEW_INDICES = 8  # too few for a loop of their own
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
@@ -73,36 +75,64 @@ def prepare_find(plan: FindPlan) -> Launch:
     return bind(library.address("lookup.find"), arguments, tiles.tiles, count * PROBE_WORK)
 
 
+def _loop_axes(window: Window, indexed: int) -> tuple[bool, int, int]:
+    """Whether a tile goes row by row, and the two axes that it covers besides the indexed one.
+
+    Row by row, the first is the innermost loop. Otherwise the indices are.
+    """
+    count, step = window[indexed][:2]
+    inner, outer = len(window) - 2, indexed - 1
+    if window[inner].extent >= 4 and (abs(window[inner].source) < abs(step) or count < FEW_INDICES):
+        others = [*range(indexed), *range(indexed + 1, inner)]
+        return (
+            True,
+            inner,
+            min(others, key=lambda i: (window[i].extent == 1, abs(window[i].source))),
+        )
+    if count < FEW_INDICES < window[outer].extent:
+        return True, outer, inner
+    return False, inner, outer
+
+
 def prepare_gather(plan: GatherPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
     # With nothing to move, the indices still have to be checked or probed.
     moves = plan.results[0].nbytes > 0
-    outer, inner = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))
-    item = plan.item if moves else 1
-    window = (*outer, Axis(count, 0, plan.target_step), *inner, Axis(item, 1, 1))
+    before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))
+    item, indexed = plan.item if moves else 1, len(before)
+    window = (*before, Axis(count, plan.source_step, plan.target_step), *after, Axis(item, 1, 1))
+    by_rows, first, second = _loop_axes(window, indexed)
+    window = (
+        *before,
+        Axis(count, 0, plan.target_step),
+        *window[indexed + 1 :],
+    )  # rows are looked up
+    inner, outer = window[first], window[second]
 
+    # Where a tile comes back to cache lines, it is small enough to find them in the L1 cache.
     piece = even_block(item, TILE_BYTES)
-    # Rows with gaps are walked one by one, unless the source is denser down its columns.
-    by_rows = inner[-1].extent >= 4 and abs(inner[-1].source) < abs(plan.source_step)
-    inners = even_block(inner[-1].extent, TILE_BYTES // piece // (1 if by_rows else 256))
-    most = BLOCK if inners == 1 or by_rows else 128  # whose lines stay in the L1 cache
-    block = even_block(count, min(most, TILE_BYTES // (piece * inners)))
-    outers = even_block(outer[-1].extent, TILE_BYTES // (piece * inners * block))
-    cuts = Cut(len(outer), block), Cut(-1, piece), Cut(-2, inners), Cut(len(outer) - 1, outers)
-    tiles = walk(window, cuts)
+    streams = by_rows and first > indexed and abs(inner.source) <= LINE_BYTES
+    inners = even_block(inner.extent, min(TILE_BYTES // piece, BLOCK * 64 if streams else 128))
+    block = even_block(
+        count, min(BLOCK, (TILE_BYTES if inners == 1 or by_rows else L1_BYTES) // (piece * inners))
+    )
+    outers = even_block(outer.extent, TILE_BYTES // (piece * inners * block))
+    tiles = walk(
+        window, [Cut(indexed, block), Cut(-1, piece), Cut(first, inners), Cut(second, outers)]
+    )
 
-    cached = plan.rows.limit * abs(plan.source_step) <= CACHED_BYTES
-    row_bytes = inners * abs(inner[-1].source) if by_rows else piece
+    cached = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners) <= CACHED_BYTES
+    row_bytes = inners * abs(inner.source) if by_rows else piece
     ahead = 0 if cached else min(max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4), block)
     zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
     steps = plan.source_step, plan.target_step, plan.default_step or 0
     arguments = Gather(
         resolver(plan.rows),
         tiles,
-        inner[-1],
-        outer[-1],
+        inner,
+        outer,
         *steps,
         zeros,
         plan.refuses,

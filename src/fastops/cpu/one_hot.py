@@ -39,7 +39,7 @@ class OneHot(NamedTuple):
 
 def _repeated(value: bytes) -> Table:
     length = -(-(len(value) + LINE_BYTES) // 8) * 8
-    return np.frombuffer((value * (length // max(len(value), 1) + 1))[:length].ljust(8), np.uint8)
+    return np.frombuffer((value * (length // len(value) + 1))[:length], np.uint8)
 
 
 def prepare(plan: OneHotPlan) -> Launch:

@@ -3,7 +3,9 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -19,29 +21,43 @@ ALONE: Team = np.array([0, 1])
 
 # The workqueue layer aborts on concurrent use, and a busy pool has nothing to give anyway.
 _in_use = threading.Lock()
+_inherited = False
 
 
-def run(entry: Callable[..., int], block: NDArray[np.int64], *arrays: Any) -> int:
-    count = threads.get_num_threads()
-    if count > 1 and _in_use.acquire(blocking=False):
-        try:
-            return entry(block, _team(count), *arrays)
-        finally:
-            _in_use.release()
-    return entry(block, ALONE, *arrays)
+# When other processes hold the cores, a short call waits milliseconds for a worker to be
+# scheduled. Such stalls may take a tenth of the time, after a burst of 20 ms; beyond that,
+# short calls stay on their own thread.
+SHORT_WORK = 32 << 20
+STALL_SECONDS = 5e-4  # on top of a nanosecond for each byte of work
+STALL_SHARE = 0.1
+BURST_SECONDS = 0.02
+_stalls_paid_at = 0.0
+
+
+def run(entry: Callable[..., int], block: NDArray[np.int64], work: int, *arrays: Any) -> int:
+    global _stalls_paid_at
+    team, short = _team(threads.get_num_threads()), work < SHORT_WORK
+    start = perf_counter()
+    crowded = short and (_stalls_paid_at - start) * STALL_SHARE > BURST_SECONDS
+    if team is ALONE or crowded or not _in_use.acquire(blocking=False):
+        return entry(block, ALONE, *arrays)
+    try:
+        return entry(block, team, *arrays)
+    finally:
+        _in_use.release()
+        stall = perf_counter() - start - work * 1e-9
+        if stall > STALL_SECONDS and short:
+            _stalls_paid_at = (
+                max(_stalls_paid_at, start) + min(stall, BURST_SECONDS / 2) / STALL_SHARE
+            )
 
 
 @cache
 def _team(count: int) -> Team:
-    size = min(count, MAX_TEAM, _pool_size())
+    if count == 1 or _inherited or forks.inherited_openmp():
+        return ALONE
+    size = min(count, MAX_TEAM, _start())
     return np.array([driver(), size]) if size > 1 else ALONE
-
-
-@cache
-def _pool_size() -> int:
-    if forks.inherited_openmp():
-        return 1
-    return _start()
 
 
 def driver() -> int:
@@ -57,27 +73,26 @@ def driver() -> int:
 
 @cache
 def _start() -> int:
-    """Start the pool, and undo what Numba does to the rest of the program along the way."""
+    """Start the pool, without what Numba would do to the rest of the program along the way."""
     with forks.LOADING:
-        import multiprocessing
-
         import numba
+        from numba.np.ufunc import parallel
 
-        method = multiprocessing.get_start_method(allow_none=True)
+        # Making this lock would fix multiprocessing's start method, need /dev/shm, and leave a
+        # semaphore behind in a worker that is terminated.
+        parallel._backend_init_process_lock = parallel._backend_init_process_lock or nullcontext()
         # The start resets OpenMP's count, which is also PyTorch's, on the thread that does it.
         starter = threading.Thread(target=numba.get_num_threads)
         starter.start()
         starter.join()
-        multiprocessing.set_start_method(method, force=True)
         return int(numba.config.NUMBA_NUM_THREADS)
 
 
 def _after_fork() -> None:
     """A child has none of its parent's threads, so a pool that had started stays off limits."""
-    global _in_use
-    _in_use = threading.Lock()
-    if _start.cache_info().currsize:
-        _in_use.acquire()
+    global _in_use, _inherited
+    _in_use, _inherited = threading.Lock(), bool(_start.cache_info().currsize)
+    _team.cache_clear()
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -11,6 +11,7 @@ import logging
 import os
 from pathlib import Path
 
+from fastops import __version__
 from fastops.cpu import target
 
 log = logging.getLogger("fastops")
@@ -21,7 +22,7 @@ CHECKSUM_BYTES = hashlib.sha256().digest_size
 def _folders() -> list[Path]:
     """Where this source and processor keep their kernels. All are read; one is written."""
     sources = sorted([*PACKAGE.glob("cpu/**/*.py"), *PACKAGE.glob("plan/*.py")])
-    identity = hashlib.sha256(f"{target.machine().triple} {target.FEATURES}".encode())
+    identity = hashlib.sha256(f"{__version__} {target.machine().triple} {target.FEATURES}".encode())
     for source in sources:
         identity.update(source.read_bytes())
     name = f"{target.CPU_NAME}-{identity.hexdigest()[:16]}"

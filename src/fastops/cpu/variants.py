@@ -21,9 +21,9 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "driver.team": [()],
     "staging.stage": _each(WIDTHS),
     "indices.read": [(kind, width) for kind in INDEX_TYPES for width in (2, 8)],
-    "argminmax.long_rows": KEY_FORMATS,
-    "argminmax.short_rows": KEY_FORMATS,
-    "argminmax.columns": KEY_FORMATS,
+    "argminmax_rows.long_rows": KEY_FORMATS,
+    "argminmax_rows.short_rows": KEY_FORMATS,
+    "argminmax_columns.columns": KEY_FORMATS,
     "winners.merge": [()],
     "winners.finish": [()],
     "strided_slice.items": ITEM_CLASSES,
@@ -41,5 +41,5 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
 
 
 def item_class(size: int) -> tuple[int, bool]:
-    piece = min(1 << (max(size, 1).bit_length() - 1), 64)
+    piece = min(1 << (size.bit_length() - 1), 64)
     return piece, piece >= size

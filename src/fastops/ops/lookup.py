@@ -1,7 +1,6 @@
 """HashTable and hashtable_lookup."""
 
 import os
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -181,10 +180,9 @@ class HashTable:
             return as_array(operator, "lookups", lookups)
         domain = np.iinfo(np.int64 if self._table.signed else np.uint64)
         possible = (numbers >= domain.min) & (numbers <= domain.max)
-        absent = 0 if np.all(possible) else self._absent_key
+        absent = 0 if np.all(possible) else self._absent_key()
         return np.where(possible, numbers, absent).astype(domain.dtype)
 
-    @cached_property
     def _absent_key(self) -> int:
         """Stands in for lookups that no key can equal."""
         key = 0

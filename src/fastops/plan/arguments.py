@@ -92,8 +92,8 @@ def dtype_of(operator: str, value: Any) -> DType:
 
 
 def check_movable(operator: str, name: str, dtype: DType) -> None:
-    if dtype.hasobject or dtype.subdtype or (dtype.kind in "SU" and not dtype.itemsize):
+    if dtype.hasobject or dtype.subdtype or not dtype.itemsize:
         raise TypeError(
-            f"{operator}: {name} has dtype {dtype}; only dtypes of a fixed size that hold no "
+            f"{operator}: {name} has dtype {dtype}; only dtypes of a fixed, nonzero size that hold no "
             "Python objects are allowed"
         )

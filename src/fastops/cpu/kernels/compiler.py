@@ -12,7 +12,7 @@ from typing import Any
 
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba import int64, types
+from numba import config, int64, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
@@ -93,12 +93,16 @@ def helper(function: Callable[..., Any], parallel: bool = False, unrolled: bool 
 
 
 @global_compiler_lock
-def machine_code(symbol: str, kernel: str, variant: tuple[Any, ...]) -> bytes:
-    """An object file that exports `symbol`: a C function from int64 arguments to int64."""
+def optimised(symbol: str, kernel: str, variant: tuple[Any, ...]) -> llvm.ModuleRef:
+    """A module that exports `symbol`: a C function from int64 arguments to int64."""
     module_name, factory = kernel.split(".")
     source = importlib.import_module(f"fastops.cpu.kernels.{module_name}")
     function = getattr(source, factory)(*variant)
-    lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False, False)
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0  # kernels cannot run as Python
+    try:
+        lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False, False)
+    finally:
+        config.DISABLE_JIT = disabled
 
     lowered.library.finalize()
     module = llvm.parse_assembly(lowered.library.get_llvm_str())
@@ -116,4 +120,4 @@ def machine_code(symbol: str, kernel: str, variant: tuple[Any, ...]) -> bytes:
 
     needed = [f.name for f in module.functions if f.is_declaration and "numba" in f.name]
     assert module_name == "driver" or not needed, f"{symbol} can raise: it needs {needed}"
-    return bytes(machine.emit_object(module))
+    return module

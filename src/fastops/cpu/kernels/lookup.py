@@ -17,7 +17,7 @@ from fastops.cpu.kernels.simd import (
     select,
     vector,
 )
-from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.walker import Tile, locate
 from fastops.cpu.lookup import MAX_AHEAD, Find, Gather, Resolver
 from fastops.cpu.target import LINE_BYTES
 
@@ -101,60 +101,67 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
         for i in range(max(fetching, 0), count):
             move(target + i * step, word(sources, i) + shift, size)
 
+    @helper
+    def by_columns(a: Gather, tile: Tile, rows: int, x: int, default: int, result: int) -> None:
+        count, size, inners, outers = tile.counts
+        sources = scratch(ROWS_BYTES)
+        for inner in range(inners):
+            for i in range(0, count, WORD_LANES):
+                row = load(WORDS, rows + 8 * i)
+                source = row * a.source_step + (x + inner * a.inner.source)
+                if not a.strict:
+                    miss = a.zeros or default + inner * a.inner.target
+                    source = select(
+                        row < 0, (lane_numbers(WORDS) + i) * a.default_step + miss, source
+                    )
+                store(sources + 8 * i, source)
+            for outer in range(outers):
+                target = result + inner * a.inner.target + outer * a.outer.target
+                move_all(
+                    target, a.target_step, sources, outer * a.outer.source, count, size, a.ahead
+                )
+
+    @helper
+    def by_rows(a: Gather, tile: Tile, rows: int, x: int, default: int, result: int) -> None:
+        count, size, inners, outers = tile.counts
+        reach = inners * a.inner.source
+        for outer in range(outers):
+            plane, shift = x + outer * a.outer.source, outer * a.outer.target
+            for i in range(count):
+                if a.ahead and i + a.ahead < count:
+                    soon = plane + word(rows, i + a.ahead) * a.source_step
+                    prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
+                source, stride = plane + word(rows, i) * a.source_step, a.inner.source
+                if word(rows, i) < 0:
+                    source = a.zeros or default + shift + i * a.default_step
+                    stride = 0 if a.zeros else a.inner.target
+                move_row(
+                    result + shift + i * a.target_step, a.inner.target, source, stride, inners, size
+                )
+
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Gather, arguments)
-        rows, sources = scratch(ROWS_BYTES), scratch(ROWS_BYTES)
-        result = word(arrays, 2 if a.strict else 4)
-        resolved = -1
+        rows, resolved = scratch(ROWS_BYTES), -1
         for number in range(first, end):
             tile = locate(a.walk, number)
-            count, size, inners, outers = tile.counts
             if tile.start != resolved:
-                resolved = tile.start
-                inside = call(
-                    a.resolver.resolve,
-                    (arguments, word(arrays, 0), word(arrays, 3), resolved, count, rows),
-                )
+                resolved, count = tile.start, tile.counts[0]
+                keys = word(arrays, 0), word(arrays, 3)
+                inside = call(a.resolver.resolve, (arguments, *keys, resolved, count, rows))
                 if not a.strict:
                     _write_hits(word(arrays, 5) + resolved, rows, count)
                 elif not inside:
                     return 0
+            x, result = (
+                word(arrays, 1) + tile.source,
+                word(arrays, 2 if a.strict else 4) + tile.target,
+            )
             # The default is laid out like the result, or like one row of it.
             default = word(arrays, 2) + tile.target + resolved * (a.default_step - a.target_step)
-            x, target = word(arrays, 1) + tile.source, result + tile.target
-            for inner in range(0 if a.by_rows or not a.moves else inners):
-                for i in range(0, count, WORD_LANES):
-                    row = load(WORDS, rows + 8 * i)
-                    source = row * a.source_step + (x + inner * a.inner.source)
-                    if not a.strict:
-                        miss = a.zeros or default + inner * a.inner.target
-                        source = select(
-                            row < 0, (lane_numbers(WORDS) + i) * a.default_step + miss, source
-                        )
-                    store(sources + 8 * i, source)
-                for outer in range(outers):
-                    start = target + inner * a.inner.target + outer * a.outer.target
-                    move_all(
-                        start, a.target_step, sources, outer * a.outer.source, count, size, a.ahead
-                    )
-            for outer in range(outers if a.by_rows else 0):
-                for i in range(count):
-                    source, stride = (
-                        x + outer * a.outer.source + word(rows, i) * a.source_step,
-                        a.inner.source,
-                    )
-                    if a.ahead and i + a.ahead < count:
-                        soon = source + (word(rows, i + a.ahead) - word(rows, i)) * a.source_step
-                        reach = inners * stride
-                        prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
-                    if word(rows, i) < 0:
-                        source, stride = (
-                            (a.zeros, 0)
-                            if a.zeros
-                            else (default + i * a.default_step, a.inner.target)
-                        )
-                    start = target + outer * a.outer.target + i * a.target_step
-                    move_row(start, a.inner.target, source, stride, inners, size)
+            if a.by_rows:
+                by_rows(a, tile, rows, x, default, result)
+            elif a.moves:
+                by_columns(a, tile, rows, x, default, result)
         return 1
 
     return run

@@ -1,0 +1,153 @@
+"""The search of argmin and argmax whose vectors lie across the reduced run.
+
+A tile keeps a running best for each of its lanes. Lanes are neighbouring results. Where those
+are too few to fill vectors, each result gets `fold` lanes, which are merged at the end.
+"""
+
+from collections.abc import Callable
+
+from fastops.cpu.argminmax import COLUMN_BYTES, Search
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    load,
+    prefetch,
+    quotient,
+    scratch,
+    set_word,
+    store,
+    word,
+)
+from fastops.cpu.kernels.keys import key_function, wins
+from fastops.cpu.kernels.simd import (
+    WORD_LANES,
+    WORDS,
+    maximum,
+    minimum,
+    resize,
+    select,
+    splat,
+    vector,
+)
+from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.winners import WINNERS_BYTES
+from fastops.cpu.target import VECTOR_BYTES
+
+TOGETHER = 4  # rows read in one pass over the running bests
+STAGED_BYTES = TOGETHER * COLUMN_BYTES
+RUNNING_BYTES = 2 * COLUMN_BYTES  # the best keys, then the steps at which they were seen
+
+
+@helper
+def _course(a: Search, rows: int) -> tuple[int, int, int, int]:
+    """The steps over a segment, from its preferred end: their count, start, stride and limit.
+
+    A step that would pass the limit moves back over rows already seen, which changes nothing.
+    """
+    steps = quotient(rows - 1, a.step_rows) + 1
+    if a.from_end:
+        return steps, (steps - 1) * a.step_rows, -a.step_rows, rows - a.step_rows
+    return steps, 0, a.step_rows, rows - a.step_rows
+
+
+@helper
+def _unfold(a: Search, results: int, keys: int, indices: int) -> None:
+    for folded in range(1, a.fold):
+        for i in range(results):
+            lane = folded * results + i
+            key, index = word(keys, lane), word(indices, lane) + word(a.fold_indices, folded)
+            if wins(key, index, word(keys, i), word(indices, i), a.tie):
+                set_word(keys, i, key)
+                set_word(indices, i, index)
+
+
+def columns(width: int, floating: bool) -> Callable[..., int]:
+    kind, narrow = vector(width), vector(width, WORD_LANES)
+    keys_of = key_function(floating)
+    floor = -(1 << (8 * width - 1))
+
+    @helper
+    def scan(a: Search, x: int, origin: int, rows: int, lanes: int, running: int) -> None:
+        staged, sources = scratch(STAGED_BYTES), scratch(64)
+        size = (lanes * width + VECTOR_BYTES - 1) & -VECTOR_BYTES
+        steps, first_row, stride, last_row = _course(a, rows)
+        for step in range(0, steps, TOGETHER):
+            for j in range(TOGETHER):
+                row = min(first_row + min(step + j, steps - 1) * stride, last_row)
+                offset = origin + row * a.run.source
+                set_word(sources, j, x + offset)
+                if a.stages or offset + size > a.limit:
+                    copy = staged + j * COLUMN_BYTES
+                    call(a.stage, (copy, x + offset, lanes, a.lane_stride, a.ordering.swapped))
+                    set_word(sources, j, copy)
+            starts = word(sources, 0), word(sources, 1), word(sources, 2), word(sources, 3)
+            ahead = a.ahead * stride * a.run.source
+            if step + TOGETHER >= steps:  # the next tile probably begins beside this one
+                ahead = size - step * stride * a.run.source
+            for c in range(0, size, VECTOR_BYTES):
+                best = load(kind, running + c) if step else splat(kind, floor)
+                found = load(kind, running + COLUMN_BYTES + c) if step else splat(kind, 0)
+                for j in range(TOGETHER):
+                    prefetch(starts[j] + c + ahead)
+                    key = keys_of(load(kind, starts[j] + c), a.ordering)
+                    found = select(key > best, step + j, found)
+                    best = maximum(best, key)
+                store(running + c, best)
+                store(running + COLUMN_BYTES + c, found)
+
+    @helper
+    def collect(
+        a: Search,
+        running: int,
+        rows: int,
+        lanes: int,
+        origin: int,
+        merges: bool,
+        keys: int,
+        indices: int,
+    ) -> None:
+        """Widen a segment's running bests to winners, whose indices count from `origin`."""
+        _, first_row, stride, last_row = _course(a, rows)
+        for i in range(0, lanes, WORD_LANES):
+            key = resize(WORDS, load(narrow, running + i * width), True)
+            index = resize(WORDS, load(narrow, running + COLUMN_BYTES + i * width), False)
+            if stride != 1 or a.run.target != 1:
+                index = minimum(index * stride + first_row, last_row) * a.run.target
+            index += origin
+            if merges:
+                old_key, old_index = load(WORDS, keys + 8 * i), load(WORDS, indices + 8 * i)
+                index = select(wins(key, index, old_key, old_index, a.tie), index, old_index)
+                key = maximum(key, old_key)
+            store(keys + 8 * i, key)
+            store(indices + 8 * i, index)
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Search, arguments)
+        keys, indices, running = (
+            scratch(WINNERS_BYTES),
+            scratch(WINNERS_BYTES),
+            scratch(RUNNING_BYTES),
+        )
+        for number in range(first, end):
+            tile = locate(a.kept, quotient(number, a.parts))
+            part, results = number % a.parts, tile.counts[0]
+            start, lanes = part * a.part_segments, results * a.fold
+            for segment in range(start, min(start + a.part_segments, a.reduced.tiles)):
+                piece = locate(a.reduced, segment)
+                rows, origin = piece.counts[0], a.index_offset + piece.target
+                scan(
+                    a,
+                    word(arrays, 1),
+                    a.x_offset + tile.source + piece.source,
+                    rows,
+                    lanes,
+                    running,
+                )
+                collect(a, running, rows, lanes, origin, segment > start, keys, indices)
+            _unfold(a, results, keys, indices)
+            place = tile.source, tile.target, part
+            if not call(a.output.finish, (arguments, arrays, *place, results, keys, indices)):
+                return 0
+        return 1
+
+    return run

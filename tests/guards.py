@@ -1,0 +1,52 @@
+"""Runs kernels on copies of their arrays that touch unreadable pages, so a stray access crashes."""
+
+import contextlib
+import ctypes
+import mmap
+from unittest import mock
+
+import numpy as np
+
+from fastops import cpu
+
+_mprotect = ctypes.CDLL(None).mprotect
+_mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+def guarded_copy(x, at_end):
+    if not x.nbytes:
+        return x
+    low, high = np.lib.array_utils.byte_bounds(x)
+    page = mmap.PAGESIZE
+    pages = -(-(high - low) // page)
+    memory = np.frombuffer(mmap.mmap(-1, (pages + 2) * page), np.uint8)
+    for guard in (0, pages + 1):
+        assert _mprotect(memory.ctypes.data + guard * page, page, 0) == 0
+    start = (pages + 1) * page - (high - low) if at_end else page
+    ctypes.memmove(memory.ctypes.data + start, low, high - low)
+    return np.ndarray(x.shape, x.dtype, memory, start + x.ctypes.data - low, x.strides)
+
+
+@contextlib.contextmanager
+def around_every_array(at_end):
+    launch_for = cpu._launch_for
+
+    def guarded_launch_for(plan):
+        def launch(*arrays):
+            # A hash index begins at its array's first whole cache line, so it cannot be moved.
+            index = 0 if isinstance(plan, cpu.BuildPlan) else len(plan.results)
+            has_index = isinstance(plan, cpu.BuildPlan) or getattr(
+                getattr(plan, "rows", None), "table", None
+            )
+            fixed = len(arrays) - 1 - index if has_index else None
+            copies = [x if i == fixed else guarded_copy(x, at_end) for i, x in enumerate(arrays)]
+            accepted = launch_for(plan)(*copies)
+            for result, copy in list(zip(arrays, copies, strict=True))[-len(plan.results) :]:
+                raw = f"V{result.itemsize}"
+                result.view(raw)[...] = copy.view(raw)
+            return accepted
+
+        return launch
+
+    with mock.patch.object(cpu, "_launch_for", guarded_launch_for):
+        yield
