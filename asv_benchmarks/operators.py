@@ -1,0 +1,28 @@
+"""Time and peak memory of every operator."""
+
+from . import workloads
+from .common import _Workloads
+
+
+def _family(name: str) -> list[object]:
+    return [work for work in workloads.CPU if work.family == name]
+
+
+class ArgMax(_Workloads):
+    works = _family("argmax")
+
+
+class Slice(_Workloads):
+    works = _family("slice")
+
+
+class OneHot(_Workloads):
+    works = _family("one_hot")
+
+
+class Lookup(_Workloads):
+    works = _family("lookup")
+
+
+class SmallCalls(_Workloads):
+    works = workloads.SMALL
