@@ -25,11 +25,12 @@ class _Workloads:
     """Times each of a subclass's `works`. asv leaves out classes named with an underscore."""
 
     works: ClassVar[list[Any]]
+    backends: ClassVar[tuple[str, ...]] = tuple(BACKENDS)
     param_names = ("workload", "backend")
     timeout = 300
 
     def __init_subclass__(cls) -> None:
-        cls.params = [[str(work) for work in cls.works], BACKENDS]  # type: ignore[attr-defined]
+        cls.params = [[str(work) for work in cls.works], [*cls.backends]]  # type: ignore[attr-defined]
 
     def setup(self, name: str, backend: str) -> None:
         work = next(work for work in self.works if str(work) == name)

@@ -180,3 +180,79 @@ class Take:
 
     def numpy(self, x: Any, rows: Any) -> Any:
         return x.take(rows, 0)
+
+
+@dataclass(frozen=True)
+class TopK:
+    shape: Shape
+    k: int
+    dtype: str = "float32"
+    family = "top_k"
+
+    def __str__(self) -> str:
+        return f"{self.shape} {self.dtype}, k {self.k}"
+
+    def data(self) -> Data:
+        return (random_array(self.shape, self.dtype),)
+
+    def fastops(self, x: Any, **options: Any) -> Call:
+        return partial(fo.top_k, x, self.k, **options)
+
+    def numpy(self, x: Any) -> Any:
+        indices = np.argpartition(x, -self.k)[..., -self.k :]
+        indices = np.take_along_axis(indices, np.argsort(-np.take_along_axis(x, indices, -1)), -1)
+        return np.take_along_axis(x, indices, -1), indices
+
+
+@dataclass(frozen=True)
+class Pooled:
+    keys: int
+    bags: int
+    bag: int
+    width: int
+    family = "pooled"
+
+    def __str__(self) -> str:
+        return f"{self.keys} keys, {self.bags} bags of {self.bag}, width {self.width}, 90% hits"
+
+    @property
+    def lookup(self) -> Lookup:
+        return Lookup(self.keys, self.bags * self.bag, self.width)
+
+    def data(self) -> Data:
+        lookups, keys, values = self.lookup.data()
+        return lookups.reshape(self.bags, self.bag), keys, values
+
+    def fastops(self, lookups: Any, keys: Any, values: Any, **options: Any) -> Call:
+        return partial(fo.HashTable(keys, values).lookup_pooled, lookups, mode="sum", **options)
+
+    def numpy(self, *data: Any) -> Any:
+        return self.lookup.numpy(*data)[0].sum(1)
+
+
+@dataclass(frozen=True)
+class Text:
+    keys: int
+    lookups: int
+    family = "text"
+
+    def __str__(self) -> str:
+        return f"{self.keys} keys of about 20 characters (U), {self.lookups} lookups, width 1"
+
+    def data(self) -> Data:
+        """Words of 16 to 24 letters. A tenth of the lookups are not keys."""
+        rng, count = np.random.default_rng(0), self.keys * 10 // 9
+        letters = rng.integers(ord("a"), ord("z") + 1, (count, 24), np.uint32)
+        letters[np.arange(24) >= rng.integers(16, 25, (count, 1))] = 0
+        words = letters.view("U24")[:, 0]
+        return (
+            rng.choice(words, self.lookups),
+            words[: self.keys],
+            random_array((self.keys, 1), "float32"),
+        )
+
+    def fastops(self, lookups: Any, keys: Any, values: Any, **options: Any) -> Call:
+        return partial(fo.HashTable(keys, values).lookup, lookups, **options)
+
+    numpy = Lookup.numpy
+    builds = False

@@ -24,5 +24,18 @@ class Lookup(_Workloads):
     works = _family("lookup")
 
 
+class TopK(_Workloads):
+    works = _family("top_k")
+
+
+class Pooled(_Workloads):
+    works = _family("pooled")
+
+
+class Text(_Workloads):
+    works = _family("text")
+    backends = ("cpu",)
+
+
 class SmallCalls(_Workloads):
     works = workloads.SMALL

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy import s_
 
-from .kinds import ArgMax, Lookup, OneHot, Slice, Take
+from .kinds import ArgMax, Lookup, OneHot, Pooled, Slice, Take, Text, TopK
 
 M = 2**20
 FRAME = (1080, 1920, 3)
@@ -44,6 +44,11 @@ CPU: list[Any] = [
     Lookup(10 * M, M, 16),
     Lookup(M, M, 16, key_dtype="int32", builds=True),
     Take((M, 64), 262144),
+    TopK((64, 128256), 50),
+    TopK((8192, 1000), 5),
+    TopK((4, 4 * M), 1000),
+    Pooled(M, 32768, 32, 64),
+    Text(100_000, M),
 ]
 
 SMALL: list[Any] = [
@@ -76,4 +81,8 @@ GPU: list[Any] = [
     Lookup(8 * M, 16 * M, 16),
     Lookup(4 * M, 4 * M, 16, key_dtype="int32", builds=True),
     Take((4 * M, 64), 4 * M),
+    TopK((1024, 128256), 50),
+    TopK((131072, 1000), 5),
+    TopK((4096, 32000), 256),
+    TopK((2048, 50257), 20, "float16"),
 ]

@@ -175,6 +175,18 @@ def take(rng: random.Random, nbytes: int) -> Case:
     return Case(text, (x, indices), lambda x, indices: fo.take(x, indices, axis), plain)
 
 
+def _table_once() -> Callable[..., Any]:
+    """Builds on first use, wherever the arrays then lie, so that timed calls only probe."""
+    built: list[Any] = []
+
+    def table(*arrays: Any) -> Any:
+        if not built:
+            built.append(fo.HashTable(*arrays))
+        return built[0]
+
+    return table
+
+
 def lookup(rng: random.Random, nbytes: int) -> Case:
     method = rng.choice(["lookup", "lookup", "find", "contains"])
     width = rng.choice([1, 2, 3, 8, 20, 64, 300]) if method == "lookup" else 1
@@ -182,7 +194,7 @@ def lookup(rng: random.Random, nbytes: int) -> Case:
     size = int(min(2**21, 2**25 // width) ** rng.uniform(0.2, 1))
     work = Lookup(size, count, width, rng.choice([0.1, 0.5, 1]), rng.choice(["int64", "int32"]))
     lookups, keys, values = work.data()
-    order, tables = keys.argsort(), {}
+    order, table = keys.argsort(), _table_once()
 
     def plain(xp: Any, lookups: Any, keys: Any, values: Any) -> Any:
         rows = xp.searchsorted(keys, lookups).clip(0, len(keys) - 1)
@@ -192,19 +204,76 @@ def lookup(rng: random.Random, nbytes: int) -> Case:
         return xp.where(hits, rows, -1) if method == "find" else hits
 
     def ours(lookups: Any, keys: Any, values: Any) -> Any:
-        if not tables:
-            tables[0] = fo.HashTable(keys, values)
-        result = getattr(tables[0], method)(lookups)
+        result = getattr(table(keys, values), method)(lookups)
         return result.values if method == "lookup" else result
 
     return Case(f"{method} {work}", (lookups, keys[order], values[order]), ours, plain)
 
 
-FAMILIES = {
-    "argminmax": argminmax,
-    "copy": copy,
-    "one_hot": one_hot,
-    "take": take,
-    "lookup": lookup,
-}
-WEIGHTS = {"argminmax": 3, "copy": 3, "one_hot": 1.5, "take": 1.5, "lookup": 0.6}
+def top_k(rng: random.Random, nbytes: int) -> Case:
+    x, text = draw_array(rng, nbytes, NUMBERS)
+    style = restyle(rng, x, ["random"] * 4 + ["sorted", "constant"])
+    axis = rng.choice([x.ndim - 1, x.ndim - 1, rng.randrange(x.ndim)])
+    k = int(min(x.shape[axis], 1024) ** rng.random())
+
+    def plain(xp: Any, x: Any) -> Any:
+        if xp is not np:
+            return x.topk(k, axis).values
+        indices = np.argpartition(x, -k, axis).take(range(-k, 0), axis)
+        values = np.take_along_axis(x, indices, axis)
+        order = np.flip(np.argsort(values, axis), axis)
+        return (np.take_along_axis(indices, order, axis), np.take_along_axis(values, order, axis))[
+            1
+        ]
+
+    return Case(
+        f"top_k {text} {style}, k {k}, axis {axis}",
+        (x,),
+        lambda x: fo.top_k(x, k, axis=axis).values,
+        plain,
+    )
+
+
+def pooled(rng: random.Random, nbytes: int) -> Case:
+    bag, width, mode = (
+        rng.choice(SHORT),
+        rng.choice([1, 8, 20, 64, 300]),
+        rng.choice(["sum", "max"]),
+    )
+    work = Lookup(int(2 ** rng.uniform(5, 17)), (nbytes // (4 * width * bag) + 1) * bag, width, 1)
+    lookups, keys, values = work.data()
+    order, table = keys.argsort(), _table_once()
+
+    def plain(xp: Any, lookups: Any, keys: Any, values: Any) -> Any:
+        return (xp.sum if mode == "sum" else xp.amax)(values[xp.searchsorted(keys, lookups)], 1)
+
+    arrays = lookups.reshape(-1, bag), keys[order], np.round(values[order] * 16)  # exact sums
+    return Case(
+        f"lookup_pooled {work}, bags of {bag}, {mode}",
+        arrays,
+        lambda ids, *rest: table(*rest).lookup_pooled(ids, mode=mode),
+        plain,
+    )
+
+
+def text(rng: random.Random, nbytes: int) -> Case:
+    letters, kind = rng.choice([4, 12, 30, 100]), rng.choice("SU")
+    words = np.unique(
+        random_array((int(10 ** rng.uniform(1, 5)), letters), "uint8") % 26 + 97, axis=0
+    )
+    keys = words.view(f"S{letters}")[:, 0].astype(kind)
+    lookups, table = (
+        np.random.default_rng(0).choice(keys, min(nbytes // keys.itemsize + 1, 2**19)),
+        _table_once(),
+    )
+    label = f"find {len(lookups)} of {len(keys)} {keys.dtype} keys"
+    return Case(
+        label,
+        (lookups.view(np.uint8), keys),
+        lambda raw, keys: table(keys).find(raw.view(keys.dtype)),
+        lambda xp, raw, keys: keys.searchsorted(raw.view(keys.dtype)),
+    )
+
+
+FAMILIES = {f.__name__: f for f in (argminmax, copy, one_hot, take, lookup, top_k, pooled, text)}
+WEIGHTS = dict(zip(FAMILIES, (3, 3, 1.5, 1.5, 0.6, 1, 0.3, 0.2), strict=True))

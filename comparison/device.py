@@ -12,7 +12,7 @@ import torch
 import fastops as fo
 from asv_benchmarks import kinds
 from comparison import peers, wall
-from comparison.host import parts
+from comparison.host import judged, parts
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 torch.set_default_device("cuda")
@@ -83,9 +83,9 @@ def race(work: Any, rounds: int, chosen: dict[str, tuple[str, str]]) -> dict[str
     ours = work.fastops(*map(fo.to_device, data))
     results = parts(ours())
     contenders = {"fastops": ours, **peers.calls(chosen, work, data)}
-    expected = [as_tensor(result) for result in results]
+    expected = [as_tensor(result) for result in judged(work, results)]
     for name in list(contenders)[1:]:
-        for theirs, wanted in zip(parts(contenders[name]()), expected, strict=True):
+        for theirs, wanted in zip(judged(work, contenders[name]()), expected, strict=True):
             assert bool((as_tensor(theirs) == wanted).all()), f"{name} and fastops differ on {work}"
     contenders["wall"] = copy_wall(_traffic(work, data, results))
     return race_calls(contenders, rounds)

@@ -1,6 +1,7 @@
 """Races workloads on the CPU."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,20 @@ def parts(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple) else (result,)
 
 
+def judged(work: Any, result: Any) -> tuple[Any, ...]:
+    """The parts on which contenders must agree. Libraries order top_k's ties as they like."""
+    return parts(result)[: 1 if isinstance(work, kinds.TopK) else None]
+
+
 def _wall(work: Any, data: tuple[Any, ...], expected: tuple[Any, ...]) -> Callable[[], Any]:
     if isinstance(work, kinds.Take):
         return wall.gathering(0, *data, work.count)
+    if isinstance(work, kinds.Pooled | kinds.Text):
+        lookups, keys, values = data
+        rows = fo.HashTable(keys).find(lookups).ravel()
+        reads = wall.gathering(len(keys), values, rows, 0)
+        streams = wall.streaming(lookups.view(np.uint8), expected[0].nbytes)
+        return lambda: (streams(), reads())
     if isinstance(work, kinds.Lookup):
         lookups, keys, values = data
         rows = fo.HashTable(keys).find(lookups).ravel()
@@ -32,8 +44,9 @@ def race(work: Any, rounds: int, chosen: dict[str, tuple[str, str]]) -> dict[str
     expected = parts(work.numpy(*data))
     contenders = {"fastops": work.fastops(*data), **peers.calls(chosen, work, data)}
     for name, call in contenders.items():
-        for actual, wanted in zip(parts(call()), expected, strict=True):
-            assert np.array_equal(actual, wanted), f"{name} is wrong on {work}"
+        for actual, wanted in zip(judged(work, call()), judged(work, expected), strict=True):
+            agree = partial(np.allclose, atol=1e-4) if work.family == "pooled" else np.array_equal
+            assert agree(actual, wanted), f"{name} is wrong on {work}"
     contenders["wall"] = _wall(work, data, expected)
     contenders["wall"]()
     return timing.race(contenders, rounds)

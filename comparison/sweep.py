@@ -69,10 +69,11 @@ def main() -> None:
     least, most = options.kb or ((16 << 10) if options.gpu else 1, 256 << 10)
     judged_from = (16 << 20) if options.gpu else (256 << 10)  # smaller calls time the overhead
 
+    families = [name for name in options.families if name != "text" or not options.gpu]
     outcomes = []
     for number in range(options.cases):
         rng = random.Random(f"{options.seed} {number}")
-        (family,) = rng.choices(options.families, [cases.WEIGHTS[f] for f in options.families])
+        (family,) = rng.choices(families, [cases.WEIGHTS[name] for name in families])
         case = cases.FAMILIES[family](rng, int(1024 * least * (most / least) ** rng.random()))
         outcomes.append(measure(on_gpu if options.gpu else on_host, case))
 

@@ -27,7 +27,7 @@ def device_view(x, queue=None):
 
 class Ops:
     def __init__(self, backend):
-        self.backend = backend
+        self.backend, self.uses_opencl = backend, backend in ("opencl", "device")
 
     def __getattr__(self, name):
         return partial(self.call, getattr(fo, name))

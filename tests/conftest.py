@@ -39,6 +39,7 @@ def opencl():
 @pytest.fixture(scope="session", params=BACKENDS)
 def ops(request):
     """The operators on one back end. Every back end runs the same test bodies."""
-    if request.param in ("opencl", "device"):
+    operators = Ops(request.param)
+    if operators.uses_opencl:
         request.getfixturevalue("opencl")
-    return Ops(request.param)
+    return operators

@@ -24,6 +24,11 @@ def everything(table=None, **options):
         (fo.one_hot(LABELS, 20, **options), LABELS[:, None] == np.arange(20)),
         (fo.take(X[:, :8], LABELS, 0, **options), X[LABELS, :8]),
         (table.lookup(KEYS[LABELS], **options).values, X[LABELS, :8]),
+        (
+            table.lookup_pooled(KEYS[LABELS].reshape(-1, 5), mode="max", **options),
+            X[LABELS, :8].reshape(-1, 5, 8).max(1),
+        ),
+        (fo.top_k(X, 2, **options).values, np.sort(X)[:, :-3:-1]),
     ]
     assert all(np.array_equal(actual, expected) for actual, expected in pairs)
     return "right"

@@ -32,14 +32,14 @@ def around_every_array(at_end):
     launch_for = cpu._launch_for
 
     def guarded_launch_for(plan):
+        table = getattr(getattr(plan, "rows", plan), "table", None)
+
+        def is_index(x):
+            """A hash index begins at its array's first whole cache line, so it cannot be moved."""
+            return table and x.dtype == np.uint8 and x.shape == (table.nbytes + 64,)
+
         def launch(*arrays):
-            # A hash index begins at its array's first whole cache line, so it cannot be moved.
-            index = 0 if isinstance(plan, cpu.BuildPlan) else len(plan.results)
-            has_index = isinstance(plan, cpu.BuildPlan) or getattr(
-                getattr(plan, "rows", None), "table", None
-            )
-            fixed = len(arrays) - 1 - index if has_index else None
-            copies = [x if i == fixed else guarded_copy(x, at_end) for i, x in enumerate(arrays)]
+            copies = [x if is_index(x) else guarded_copy(x, at_end) for x in arrays]
             accepted = launch_for(plan)(*copies)
             for result, copy in list(zip(arrays, copies, strict=True))[-len(plan.results) :]:
                 raw = f"V{result.itemsize}"

@@ -65,6 +65,21 @@ def run(queue=None):
     assert_same(fo.to_host(table.find(there(lookups))), reference.find(keys, lookups))
     result = table.lookup(there(lookups), default=there(default))
     assert_same(fo.to_host(result.values), reference.lookup(keys, values, lookups, default)[0])
+    bounds, weights = np.array([0, 0, 7, 300]), data(300, "f4")
+    pooled = table.lookup_pooled(there(lookups), there(bounds), mode="sum", weights=there(weights))
+    assert_same(
+        fo.to_host(pooled),
+        reference.pooled(keys, values, lookups, bounds, "sum", weights).astype("f4"),
+    )
+
+    crowded = data((1, 8192), "f4") + 100 * (np.arange(8192, dtype="f4") % 128 < 4)
+    for x, k in [
+        (data((2, 21), "f8"), 5),
+        (data((2, 1000), "f2"), 3),
+        (crowded, 9),
+        (data(33_001, "u1"), 2),
+    ]:
+        assert_same(fo.to_host(fo.top_k(there(x), k).indices), reference.top_k(x, k, -1, "largest"))
 
 
 def without_pool():

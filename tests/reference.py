@@ -54,3 +54,23 @@ def lookup(keys, values, lookups, default=None):
         result[...] = default
     result[rows >= 0] = values[rows[rows >= 0]]
     return result, rows >= 0
+
+
+def top_k(x, k, axis, mode):
+    """Indices, by a stable sort of each value's rank among the distinct values."""
+    numbers = as_numbers(x)
+    nan = numbers != numbers
+    ranks = np.unique(np.where(nan, 0, numbers), return_inverse=True)[1].reshape(x.shape)
+    order = np.where(nan, x.size, -ranks if mode == "largest" else ranks)
+    return np.argsort(order, axis, kind="stable").take(np.arange(k), axis)
+
+
+def pooled(keys, values, lookups, bounds, mode, weights):
+    rows, numbers = find(keys, lookups), values.astype(np.float64)
+    factors = np.ones(len(rows)) if weights is None else weights.astype(np.float64).ravel()
+    result = np.zeros((len(bounds) - 1, *values.shape[1:]))
+    for bag in range(len(result)):
+        hits = [i for i in range(bounds[bag], bounds[bag + 1]) if rows[i] >= 0]
+        if hits:
+            result[bag] = getattr(np, mode)((numbers[rows[hits]].T * factors[hits]).T, axis=0)
+    return result

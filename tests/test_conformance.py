@@ -12,6 +12,7 @@ OPERATORS = {
     "argmin": lambda ops, x, axis: [ops.argmin(x, axis, dtype="int32")],
     "strided_slice": lambda ops, **arguments: [ops.strided_slice(arguments.pop("x"), **arguments)],
     "one_hot": lambda ops, indices, **arguments: [ops.one_hot(indices, **arguments)],
+    "top_k": lambda ops, x, k: ops.top_k(x, k),
     "gather": lambda ops, x, indices, axis: [ops.take(x, indices, axis)],
     "embedding_lookup": lambda ops, lookups, values: [ops.take(values, lookups, 0)],
     "hashtable_lookup": lambda ops, lookups, keys, values: ops.hashtable_lookup(
@@ -23,7 +24,6 @@ OPERATORS = {
 def pytest_generate_tests(metafunc):
     path = metafunc.config.getoption("--conformance")
     cases = json.loads(Path(path).read_text()) if path else []
-    cases = [case for case in cases if case["op"] != "top_k"]
     metafunc.parametrize("case", cases, ids=[case["name"] for case in cases])
 
 

@@ -17,6 +17,10 @@ TABLE = fo.HashTable([3, 1, 2], X[0])
 GOOD_CALLS = [
     *[(f, {"x": X, "axis": 1}) for f in (fo.argmax, fo.argmin, fo.nanargmax, fo.nanargmin)],
     (fo.strided_slice, {"x": X, "begin": [0, 1], "end": [2, 3], "strides": [1, 1]}),
+    (fo.top_k, {"x": X, "k": 2}),
+    (TABLE.lookup_pooled, {"lookups": [1, 5], "offsets": [0, 2], "mode": "sum"}),
+    (fo.HashTable(["a", "last"], X).lookup, {"lookups": ["a", "b"]}),
+    (fo.infer.top_k, {"shape": (2, 3), "k": 1}),
     (fo.copy, {"x": X}),
     (fo.one_hot, {"indices": [0, 2], "depth": 3}),
     (fo.take, {"x": X, "indices": [0, 1], "axis": 1}),
@@ -127,7 +131,7 @@ PATTERNS = {
 def test_patterned_keys_spread_like_random_ones(pattern):
     def overflowing(keys):
         """The share of buckets that sent a key on to the next: the only extra work a probe has."""
-        index = fo.HashTable(keys)._index.on(None)
+        index = fo.HashTable(keys)._keys.index.on(None)
         start = -index.ctypes.data % layout.BUCKET_BYTES
         filters = index[start : start - layout.BUCKET_BYTES].view(np.uint32)[15::16]
         return np.mean(filters != 0)

@@ -117,7 +117,7 @@ def test_relabelling_in_place(ops):
 
 
 def test_keys_are_a_snapshot_and_values_a_reference(ops):
-    host_backend = "opencl" if ops.backend in ("opencl", "device") else "cpu"
+    host_backend = "opencl" if ops.uses_opencl else "cpu"
     keys, values = np.array([1, 2]), np.array([10.0, 20.0])
     table = fo.HashTable(keys, values)
     assert table.lookup([2], backend=host_backend).values.tolist() == [20]

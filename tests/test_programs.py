@@ -16,7 +16,7 @@ def test_info():
 
 def test_check(opencl):
     output = finish(start("-m", "fastops", "check"))
-    assert output.count(" cpu ") == output.count(" opencl ") == output.count(" ok\n") / 2 >= 9
+    assert output.count(" cpu ") + output.count(" opencl ") == output.count(" ok\n") == 23
     assert "WRONG" not in output
 
 

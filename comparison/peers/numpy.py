@@ -11,7 +11,7 @@ def _plain(work: Any, *data: Any) -> Iterator[Call]:
     yield partial(work.numpy, *data)
 
 
-argmax = slice = take = _plain
+argmax = slice = take = topk = _plain
 
 
 def onehot(work: OneHot, labels: Any) -> Iterator[Call]:

@@ -6,7 +6,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
-from asv_benchmarks.kinds import ArgMax, Call, OneHot, Slice, Take
+from asv_benchmarks.kinds import ArgMax, Call, OneHot, Slice, Take, TopK
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -63,4 +63,10 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
     yield from session(
         [helper.make_node("Gather", ["x", "rows"], ["y"])], {"x": x, "rows": rows}, {}
+    )
+
+
+def topk(work: TopK, x: Any) -> Iterator[Call]:
+    yield from session(
+        [helper.make_node("TopK", ["x", "k"], ["v", "i"])], {"x": x}, {"k": [work.k]}, "vi"
     )

@@ -20,3 +20,6 @@ def lookup(work: Lookup, lookups: Any, keys: Any, values: Any) -> Iterator[Call]
         return padded.take(rows, 0), rows >= 0
 
     yield call
+
+
+text = lookup

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
 import torch
 
-from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take
+from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Pooled, Slice, Take, TopK
 from comparison.peers import searching
 
 
@@ -53,3 +54,20 @@ def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
     if torch.get_default_device().type == "cuda":
         search, arguments = searching.lookup(torch, work, *map(tensor, data))
         yield lambda: search(*arguments)
+
+
+def topk(work: TopK, x: Any) -> Iterator[Call]:
+    x = tensor(x)
+    yield lambda: x.topk(work.k)
+
+
+def pooled(work: Pooled, lookups: Any, keys: Any, values: Any) -> Iterator[Call]:
+    """pandas finds the rows. A miss becomes row 0, which is zeros."""
+    index = pd.Index(keys)
+    rows = torch.cat([torch.zeros(1, work.width), tensor(values)])
+
+    def call() -> torch.Tensor:
+        found = tensor(index.get_indexer(lookups.ravel()) + 1).view(lookups.shape)
+        return torch.nn.functional.embedding_bag(found, rows, mode="sum")
+
+    yield call

@@ -4,7 +4,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take
+from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take, TopK
 from comparison.peers import searching
 
 jax.config.update("jax_enable_x64", True)
@@ -41,3 +41,7 @@ def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
     if jax.default_backend() != "cpu":
         search, arguments = searching.lookup(jnp, work, *jax.device_put(data))
         yield compiled(search, *arguments)
+
+
+def topk(work: TopK, x: Any) -> Iterator[Call]:
+    yield compiled(lambda x: tuple(jax.lax.top_k(x, work.k)), x)

@@ -7,6 +7,7 @@ from fastops.ops.lookup import HashTable, hashtable_lookup
 from fastops.ops.one_hot import one_hot
 from fastops.ops.strided_slice import copy, strided_slice
 from fastops.ops.take import take
+from fastops.ops.top_k import top_k
 from fastops.ops.transfer import to_device, to_host
 from fastops.ops.types import ValuesHits, ValuesIndices
 from fastops.ops.warmup import warmup
@@ -33,5 +34,6 @@ __all__ = [
     "take",
     "to_device",
     "to_host",
+    "top_k",
     "warmup",
 ]

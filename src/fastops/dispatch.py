@@ -50,12 +50,15 @@ def _default_backend() -> str:
     return os.environ.get("FASTOPS_BACKEND") or "auto"
 
 
+def named_backend(operator: str, backend: Any) -> str:
+    name = _default_backend() if backend is None else backend
+    return arguments.choice(operator, "backend (or FASTOPS_BACKEND)", name, BACKENDS)
+
+
 def run(plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any) -> list[Any]:
     if backend is None and out is None and _is_plain(inputs):
         return backends.cpu().run(plan, inputs)  # type: ignore[no-any-return]
-    backend = _default_backend() if backend is None else backend
-    if type(backend) is not str or backend not in BACKENDS:
-        backend = arguments.choice(plan.operator, "backend (or FASTOPS_BACKEND)", backend, BACKENDS)
+    backend = named_backend(plan.operator, backend)
     outs = None if out is None else outputs.checked(plan, out)
 
     resident = _first_on_device(inputs if outs is None else (*inputs, *outs))

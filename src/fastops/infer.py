@@ -13,7 +13,9 @@ from typing import SupportsIndex
 from fastops.plan import argminmax as _argminmax
 from fastops.plan import lookup as _lookup
 from fastops.plan import one_hot as _one_hot
+from fastops.plan import pooled as _pooled
 from fastops.plan import strided_slice as _strided_slice
+from fastops.plan import top_k as _top_k
 from fastops.plan.argminmax import Axes
 from fastops.plan.arguments import integers, shape_of
 from fastops.plan.base import Shape
@@ -24,11 +26,13 @@ __all__ = [
     "argmin",
     "copy",
     "hashtable_lookup",
+    "lookup_pooled",
     "nanargmax",
     "nanargmin",
     "one_hot",
     "strided_slice",
     "take",
+    "top_k",
 ]
 
 Integers = Sequence[SupportsIndex]
@@ -107,3 +111,17 @@ def hashtable_lookup(lookups: Integers, keys: Integers, values: Integers) -> Sha
     rows = shape_of(operator, "values", values)
     check_keys_shape(operator, shape_of(operator, "keys", keys), rows)
     return _lookup.lookup_shape(operator, shape_of(operator, "lookups", lookups), rows)
+
+
+def top_k(shape: Integers, k: int, *, axis: int = -1) -> Shape:
+    """The shape of both of `fastops.top_k`'s results."""
+    return _top_k.result_shape(shape_of("top_k", "shape", shape), k, axis)[0]
+
+
+def lookup_pooled(lookups: Integers, values: Integers, offsets: Integers | None = None) -> Shape:
+    """The shape of the result of `fastops.HashTable.lookup_pooled`, for a table of `values`."""
+    operator = _pooled.OPERATOR
+    bounds = None if offsets is None else shape_of(operator, "offsets", offsets)
+    return _pooled.result_shape(
+        shape_of(operator, "lookups", lookups), shape_of(operator, "values", values), bounds
+    )

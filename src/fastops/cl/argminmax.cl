@@ -46,8 +46,7 @@ INLINE long settle(Winner w, Offsets at, const Arguments *a, global const uchar 
     idx index = w.rank ^ (idx)a->tie;
     if (a->returns_values) {  // read back, because keys fold -0.0 and the payloads of NaNs
         global const uchar *p = x + at.source + LOCATE(a->by_index, index).source;
-        STORE(Element, values + (at.target + a->result_offset) * WIDTH) =
-            BYTEWISE ? (Element)load_bytewise(p, WIDTH, false) : LOAD(Element, p);
+        STORE(Element, values + (at.target + a->result_offset) * WIDTH) = raw_element(p);
     }
     if (!FLOATING || !a->skips_nan || w.key != (Key)a->ordering.nan_key) return index;
     if (!a->fills) atomic_or((global int *)refused, 1);

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from fastops.cl.chain import Chain
 from fastops.cl.device import Device
+from fastops.cl.keys import key_defines
 from fastops.cl.program import (
     Dimension,
     Divisor,
@@ -15,7 +16,7 @@ from fastops.cl.program import (
     nothing,
 )
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.lookup import INT64
+from fastops.plan.base import INT64
 from fastops.plan.ordering import Ordering
 from fastops.plan.window import Axis, Window, padded, reach, size
 
@@ -176,13 +177,8 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
 
     def kernel(kind: int, lanes: int, block: Search, items: int) -> Launch:
-        macros = {
+        macros = key_defines(order, lanes, bytewise) | {
             "TRAVERSAL": kind,
-            "WIDTH": order.width,
-            "FLOATING": order.floating,
-            "BYTEWISE": bytewise,
-            "LANES": lanes,
-            "VECTOR_BYTES": lanes * order.width,
             "BATCH": _batch(kind, run.extent // chosen.parts),
             "ONE_RUN": kind != COLUMNS or not others,
             "STAGED_BYTES": device.local_bytes,

@@ -8,10 +8,8 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops.cl.device import Stream
-from fastops.plan.base import DType, Shape
+from fastops.plan.base import UINT8, DType, Shape
 from fastops.plan.window import c_strides
-
-BYTE = np.dtype(np.uint8)
 
 
 class Chain:
@@ -46,7 +44,7 @@ class Chain:
             _fast=True, _size=size, _context=context, _queue=self.queue,
         )  # fmt: skip
 
-    def empty(self, shape: Shape, dtype: DType = BYTE) -> Array:
+    def empty(self, shape: Shape, dtype: DType = UINT8) -> Array:
         size = math.prod(shape) * dtype.itemsize
         buffer = self.stream.allocate(size) if size else None
         return self.view(buffer, shape, dtype, c_strides(shape, dtype.itemsize))

@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from fastops.cl import argminmax, lookup, one_hot, strided_slice, table, transfer
+from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table, top_k, transfer
 from fastops.cl.chain import Chain
 from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue, stream_of
 from fastops.cl.program import Launch
@@ -17,8 +17,10 @@ from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import Function, Plan, Shape, cached
 from fastops.plan.lookup import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
+from fastops.plan.pooled import PooledPlan
 from fastops.plan.strided_slice import CopyPlan, plan_copy
 from fastops.plan.table import BuildPlan
+from fastops.plan.top_k import TopKPlan
 from fastops.plan.window import span, window_of
 
 _PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
@@ -28,6 +30,8 @@ _PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
     BuildPlan: table.prepare,
     FindPlan: lookup.prepare_find,
     GatherPlan: lookup.prepare_gather,
+    TopKPlan: top_k.prepare,
+    PooledPlan: pooled.prepare,
 }
 
 

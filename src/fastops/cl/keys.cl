@@ -26,6 +26,11 @@ typedef short Element;
 typedef Key Element;
 #endif
 
+// An element's bytes as they lie, to copy them.
+INLINE Element raw_element(global const uchar *p) {
+    return BYTEWISE ? (Element)load_bytewise(p, WIDTH, false) : LOAD(Element, p);
+}
+
 INLINE Element read_element(global const uchar *p, const Ordering *order) {
     return BYTEWISE ? (Element)load_bytewise(p, WIDTH, order->swapped) : LOAD(Element, p);
 }
@@ -36,6 +41,7 @@ INLINE Element read_element(global const uchar *p, const Ordering *order) {
 
 typedef Element Vector;
 #define read_vector read_element
+INLINE Element lane_element(Vector v, int lane) { return v; }
 INLINE Key lane_key(Vector v, int lane, const Ordering *order) { return key_of(v, order); }
 
 #else
@@ -50,13 +56,17 @@ INLINE Vector read_vector(global const uchar *p, const Ordering *order) {
     return v;
 }
 
-INLINE Key lane_key(Vector v, int lane, const Ordering *order) {
+INLINE Element lane_element(Vector v, int lane) {
     const int per_word = sizeof(Key) / WIDTH;
+    return v.words[lane / per_word] >> 8 * WIDTH * (lane % per_word);
+}
+
+INLINE Key lane_key(Vector v, int lane, const Ordering *order) {
+    if (FLOATING) return key_of(lane_element(v, lane), order);
     // Integers are flipped a word at a time.
     const UnsignedKey mask = ~(UnsignedKey)0 >> 8 * (sizeof(Key) - WIDTH);
-    const UnsignedKey flips = FLOATING ? 0 : ((UnsignedKey)order->flip & mask) * (~(UnsignedKey)0 / mask);
-    Key element = (Element)((v.words[lane / per_word] ^ flips) >> 8 * WIDTH * (lane % per_word));
-    return FLOATING ? key_of(element, order) : element;
+    v.words[lane * WIDTH / sizeof(Key)] ^= ((UnsignedKey)order->flip & mask) * (~(UnsignedKey)0 / mask);
+    return lane_element(v, lane);
 }
 
 #endif

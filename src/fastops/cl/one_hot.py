@@ -3,10 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
-from fastops.cl.chain import BYTE, Chain
+from fastops.cl.chain import Chain
 from fastops.cl.device import Device
 from fastops.cl.indices import Reader, index_reach, index_width, reader
 from fastops.cl.program import Divisor, Launch, alignment, bind, constant_buffer, divisor, nothing
+from fastops.plan.base import UINT8
 from fastops.plan.one_hot import OneHotPlan
 
 FILES = "indices", "one_hot"
@@ -88,7 +89,7 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         ]
 
     def launch(chain: Chain, indices: Any, result: Any, refused: Any = None) -> None:
-        values = patterns and chain.view(patterns, (patterns.size,), BYTE, (1,))
+        values = patterns and chain.view(patterns, (patterns.size,), UINT8, (1,))
         for step in steps:
             step(chain, indices, result, refused, values)
 

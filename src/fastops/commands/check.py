@@ -17,13 +17,14 @@ class Check(NamedTuple):
     inputs: tuple[Any, ...]
     fastops: Callable[..., Any]
     numpy: Callable[..., Any]
+    backends: tuple[str, ...] = ("cpu", "opencl")
 
 
 def _numpy_lookup(lookups: Any, keys: Any, values: Any) -> tuple[Any, Any]:
     order = keys.argsort()
     rows = order[np.searchsorted(keys[order], lookups).clip(max=len(keys) - 1)]
     hits = keys[rows] == lookups
-    return np.where(hits[:, None], values[rows], 0), hits
+    return np.where(hits[..., None], values[rows], 0), hits
 
 
 def checks() -> Iterator[Check]:
@@ -55,6 +56,24 @@ def checks() -> Iterator[Check]:
     keys = rng.choice(2**62, len(values), replace=False)
     lookups = keys[ids] + (ids % 10 == 0)
     yield Check("hashtable_lookup", (lookups, keys, values), fo.hashtable_lookup, _numpy_lookup)
+    yield Check(
+        "lookup_pooled, with its build",
+        (lookups.reshape(-1, 20), keys, np.round(16 * values)),  # whole numbers add exactly
+        lambda bags, *table, backend: fo.HashTable(*table).lookup_pooled(
+            bags, mode="sum", backend=backend
+        ),
+        lambda *inputs: _numpy_lookup(*inputs)[0].sum(1),
+    )
+    words = lookups[:50_000].astype(str), keys[:50_000].astype(str), values[:50_000]
+    yield Check("hashtable_lookup of strings", words, fo.hashtable_lookup, _numpy_lookup, ("cpu",))
+
+    logits = rng.random((16, 128_256), np.float32)
+    yield Check(
+        "top_k of logits",
+        (logits,),
+        partial(fo.top_k, k=50),
+        lambda x: -np.sort(np.partition(-x, 50)[:, :50]),
+    )
 
 
 def _parts(result: Any) -> tuple[Any, ...]:
@@ -88,7 +107,8 @@ def main() -> int:
     for check in checks():
         expected = _parts(check.numpy(*check.inputs))
         numpy_time = _milliseconds(partial(check.numpy, *check.inputs))
-        for backend, place in placements.items():
+        for backend in filter(placements.__contains__, check.backends):
+            place = placements[backend]
             call = partial(check.fastops, *map(place, check.inputs), backend=backend)
             right = all(map(np.array_equal, map(on_host, _parts(call())), expected))
             failures += not right

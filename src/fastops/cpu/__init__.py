@@ -5,7 +5,18 @@ from typing import Any
 
 from numpy import empty, zeros
 
-from fastops.cpu import argminmax, library, lookup, one_hot, pool, strided_slice, table
+from fastops.cpu import (
+    argminmax,
+    library,
+    lookup,
+    one_hot,
+    pool,
+    pooled,
+    strided_slice,
+    table,
+    text,
+    top_k,
+)
 from fastops.cpu.launch import Launch
 from fastops.cpu.variants import VARIANTS
 from fastops.errors import BadDataError
@@ -13,8 +24,11 @@ from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import Plan, cached
 from fastops.plan.lookup import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
+from fastops.plan.pooled import PooledPlan
 from fastops.plan.strided_slice import CopyPlan
 from fastops.plan.table import BuildPlan
+from fastops.plan.text import TextPlan
+from fastops.plan.top_k import TopKPlan
 
 _PREPARE: dict[type[Plan], Callable[[Any], Launch]] = {
     ArgMinMaxPlan: argminmax.prepare,
@@ -23,6 +37,9 @@ _PREPARE: dict[type[Plan], Callable[[Any], Launch]] = {
     BuildPlan: table.prepare,
     FindPlan: lookup.prepare_find,
     GatherPlan: lookup.prepare_gather,
+    TopKPlan: top_k.prepare,
+    PooledPlan: pooled.prepare,
+    TextPlan: text.prepare,
 }
 
 

@@ -66,6 +66,10 @@ def resolver(rows: Rows) -> Resolver:
     return Resolver(reader(rows.indices), library.address("table.probe"), 0, 0, *table)
 
 
+def rows_ahead(row_bytes: int) -> int:
+    return max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4)
+
+
 def prepare_find(plan: FindPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
@@ -125,7 +129,7 @@ def prepare_gather(plan: GatherPlan) -> Launch:
 
     cached = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners) <= CACHED_BYTES
     row_bytes = inners * abs(inner.source) if by_rows else piece
-    ahead = 0 if cached else min(max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4), block)
+    ahead = 0 if cached else min(rows_ahead(row_bytes), block)
     zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
     steps = plan.source_step, plan.target_step, plan.default_step or 0
     arguments = Gather(

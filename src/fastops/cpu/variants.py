@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from fastops.plan.pooled import FLOAT_FORMATS
+
 
 def _each(values: Iterable[int | str]) -> list[tuple[Any, ...]]:
     return [(value,) for value in values]
@@ -37,6 +39,10 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "lookup.bounded": [()],
     "lookup.find": [()],
     "lookup.gather": ITEM_CLASSES,
+    "top_k.top_k": KEY_FORMATS,
+    "pooled.pooled": [(name, maximum) for name in FLOAT_FORMATS for maximum in (False, True)],
+    "strings.spans": [()],
+    "text.text": _each(["measure", "pack", "find"]),
 }
 
 

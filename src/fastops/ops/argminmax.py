@@ -11,7 +11,7 @@ from fastops.ops.given import exact_scalar
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan import arguments
 from fastops.plan.argminmax import Axes, plan_argminmax
-from fastops.plan.lookup import INT64
+from fastops.plan.base import INT64
 
 Ties = Literal["first", "last"]
 

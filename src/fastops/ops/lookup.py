@@ -1,22 +1,21 @@
 """HashTable and hashtable_lookup."""
 
-import os
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastops import backends, dispatch
-from fastops.ops import arrays
+from fastops.ops import pooled
 from fastops.ops.arrays import as_array
 from fastops.ops.given import exact
+from fastops.ops.keys import IntegerKeys, TextKeys, read_keys
 from fastops.ops.strided_slice import copy
 from fastops.ops.transfer import on_host, to_device
 from fastops.ops.types import Backend, Queue, ValuesHits
 from fastops.plan import arguments
-from fastops.plan.base import DType
-from fastops.plan.lookup import BOOL, INT64, plan_find, plan_lookup
-from fastops.plan.table import check_keys_shape, plan_build
+from fastops.plan.base import BOOL, INT64, DType
+from fastops.plan.lookup import plan_find, plan_lookup
 
 
 class HashTable:
@@ -34,7 +33,8 @@ class HashTable:
     Parameters
     ----------
     keys : array_like
-        1-D integers, in any order. Of duplicates the last wins. The table takes a snapshot.
+        1-D, in any order: integers, str or bytes, as an array, a list, or a pandas or Arrow column.
+        Of duplicates the last wins. The table takes a snapshot.
     values : array_like, optional
         One row for each key. An array is held by reference, so a memory map stays on disk and
         rows updated in place show in the next lookup. Without values, only `find` and
@@ -46,25 +46,20 @@ class HashTable:
     """
 
     __module__ = "fastops"  # the name in pickles, whatever the package's layout becomes
-    _keys: Any
-    _values: Any
+    _keys: IntegerKeys | TextKeys
 
     def __init__(self, keys: ArrayLike, values: ArrayLike | None = None) -> None:
         self._adopt("HashTable", keys, values)
-        self._adopt("HashTable", copy(self._keys, backend="auto"), self._values)
-        self._index.on(self._keys.queue if backends.on_device(self._keys) else None)
+        self._keys = self._keys.snapshot("HashTable")
 
     def _adopt(self, operator: str, keys: Any, values: Any) -> None:
-        self._keys = _as_keys(operator, keys)
-        self._values = None
+        self._values: Any = None
         if values is not None:
-            # A view of its own, so that reshaping the caller's array cannot move the rows.
             rows = as_array(operator, "values", values)
+            arguments.check_movable(operator, "values", rows.dtype)
+            # A view of its own, so that reshaping the caller's array cannot move the rows.
             self._values = rows if backends.on_device(rows) else rows.view()
-            arguments.check_movable(operator, "values", self._values.dtype)
-        check_keys_shape(operator, self._keys.shape, getattr(self._values, "shape", None))
-        build = plan_build(operator, self._keys.shape, self._keys.strides, self._keys.dtype)
-        self._table, self._index = build.table, dispatch.Derived(build, self._keys)
+        self._keys = read_keys(operator, keys, self._values)
 
     def to_device(self, queue: Queue | None = None) -> "HashTable":
         """A second table: a snapshot of this one on an OpenCL device, where its results stay.
@@ -79,27 +74,27 @@ class HashTable:
         queue : pyopencl.CommandQueue, optional
             By default fastops' own queue on the default device.
         """
-        keys = to_device(self._keys, queue)
+        keys = self._keys.to_device(queue)
         return HashTable(
             keys, None if self._values is None else to_device(self._values, keys.queue)
         )
 
     def __len__(self) -> int:
         """The number of rows, duplicates included."""
-        return int(self._keys.shape[0])
+        return self._keys.table.keys
 
     def __repr__(self) -> str:
         values = self._values
         rows = "no values" if values is None else f"{values.dtype} values of shape {values.shape}"
-        return f"<fastops.HashTable: {len(self)} {self._keys.dtype} keys, {rows}>"
+        return f"<fastops.HashTable: {len(self)} keys ({self._keys.kind or 'none'}), {rows}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HashTable, (on_host(self._keys), on_host(self._values))
+        return HashTable, (self._keys.stored(), on_host(self._values))
 
     @property
     def nbytes(self) -> int:
         """The bytes of the keys' snapshot and the index. The values are not counted."""
-        return int(self._keys.nbytes + self._table.nbytes)
+        return int(self._keys.nbytes)
 
     def lookup(
         self, lookups: ArrayLike, *, default: Any = None, out: Any = None, backend: Backend = None
@@ -114,7 +109,7 @@ class HashTable:
         Parameters
         ----------
         lookups : array_like
-            Keys, in any shape.
+            Keys, in any shape. A null is a miss.
         default : array_like, optional
             What a miss gives in place of zeros: a scalar, one row, or an array of the result's
             shape.
@@ -152,43 +147,77 @@ class HashTable:
         """
         return self._find("HashTable.contains", lookups, BOOL, out, backend)
 
+    def lookup_pooled(
+        self,
+        lookups: ArrayLike,
+        offsets: ArrayLike | None = None,
+        *,
+        mode: Literal["sum", "mean", "max"],
+        weights: ArrayLike | None = None,
+        out: Any = None,
+        backend: Backend = None,
+    ) -> Any:
+        """Reduce each bag of lookups to one row, without materialising the rows.
+
+        >>> import fastops as fo
+        >>> table = fo.HashTable([10, 20], [[1.0, 2.0], [3.0, 6.0]])
+        >>> table.lookup_pooled([10, 20, 99, 99], offsets=[0, 3, 4], mode="mean")
+        array([[2., 4.],
+               [0., 0.]])
+
+        Parameters
+        ----------
+        lookups : array_like
+            Keys. Without `offsets`, each run along the last axis is a bag.
+        offsets : array_like, optional
+            For 1-D lookups, bag i is ``lookups[offsets[i]:offsets[i + 1]]``. They start at 0,
+            never decrease and end at ``len(lookups)``.
+        mode : {"sum", "mean", "max"}
+            Misses are left out, of the mean's count too. A bag with no hit gives zeros.
+        weights : array_like, optional
+            For "sum" only: a factor for each lookup.
+        out : array, optional
+            Where to write.
+        backend : {"auto", "cpu", "opencl"}, optional
+
+        Returns
+        -------
+        array
+            Of the values' dtype, which must be a float. Halves accumulate in float32.
+        """
+        values = self._rows(pooled.OPERATOR)
+        return pooled.run(
+            self._keys.resolve(pooled.OPERATOR, lookups, backend),
+            values,
+            offsets,
+            mode,
+            weights,
+            out,
+            backend,
+        )
+
+    def _rows(self, operator: str) -> Any:
+        if self._values is None:
+            raise ValueError(f"{operator}: this table has no values; use find or contains")
+        return self._values
+
     def _find(self, operator: str, lookups: Any, answer: DType, out: Any, backend: Backend) -> Any:
-        keys = self._as_lookups(operator, lookups)
-        plan = plan_find(operator, keys.shape, keys.strides, keys.dtype, self._table, answer)
-        return dispatch.run(plan, (keys, self._index), out, backend)[0]
+        keys, table, index = self._keys.resolve(operator, lookups, backend)
+        plan = plan_find(operator, keys.shape, keys.strides, keys.dtype, table, len(self), answer)
+        return dispatch.run(plan, (keys, index), out, backend)[0]
 
     def _lookup(self, operator: str, lookups: Any, default: Any, out: Any, backend: Backend) -> Any:
-        values = self._values
-        if values is None:
-            raise ValueError(f"{operator}: this table has no values; use find or contains")
-        keys = self._as_lookups(operator, lookups)
+        values = self._rows(operator)
+        keys, table, index = self._keys.resolve(operator, lookups, backend)
         misses, rank = dispatch.NOTHING, None
         if default is not None:
             misses = _default(operator, default, keys, values)
             rank = misses.ndim
         layout = keys.shape, keys.strides, keys.dtype
         plan = plan_lookup(
-            operator, layout, self._table, values.shape, values.strides, values.dtype, rank
+            operator, layout, table, values.shape, values.strides, values.dtype, rank
         )
-        return ValuesHits(*dispatch.run(plan, (keys, values, misses, self._index), out, backend))
-
-    def _as_lookups(self, operator: str, lookups: Any) -> Any:
-        if type(lookups) is np.ndarray:
-            return lookups
-        numbers = arrays.odd_integers(lookups)
-        if numbers is None:
-            return as_array(operator, "lookups", lookups)
-        domain = np.iinfo(np.int64 if self._table.signed else np.uint64)
-        possible = (numbers >= domain.min) & (numbers <= domain.max)
-        absent = 0 if np.all(possible) else self._absent_key()
-        return np.where(possible, numbers, absent).astype(domain.dtype)
-
-    def _absent_key(self) -> int:
-        """Stands in for lookups that no key can equal."""
-        key = 0
-        while not key or on_host(self.contains(key, backend="auto")):
-            key = int.from_bytes(os.urandom(8)) >> 1
-        return key
+        return ValuesHits(*dispatch.run(plan, (keys, values, misses, index), out, backend))
 
 
 def hashtable_lookup(
@@ -213,15 +242,6 @@ def hashtable_lookup(
     table = HashTable.__new__(HashTable)
     table._adopt(operator, keys, as_array(operator, "values", values))
     return table._lookup(operator, lookups, default, out, backend)
-
-
-def _as_keys(operator: str, keys: Any) -> Any:
-    numbers = arrays.odd_integers(keys)
-    return (
-        as_array(operator, "keys", keys)
-        if numbers is None
-        else arrays.fitted(operator, "keys", numbers)
-    )
 
 
 def _default(operator: str, default: Any, lookups: Any, values: Any) -> Any:

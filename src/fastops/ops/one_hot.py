@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastops import dispatch
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_indices, first_outside
+from fastops.ops.columns import as_indices, first_outside
 from fastops.ops.given import exact_scalar
-from fastops.ops.transfer import on_host
 from fastops.ops.types import Backend
 from fastops.plan import arguments
 from fastops.plan.base import DType, planner
@@ -88,7 +87,7 @@ def one_hot(
         return dispatch.run(plan, (array,), out, backend)[0]
     except BadDataError:
         raise IndexError(
-            f"{OPERATOR}: {first_outside(indices, on_host(array), 0, plan.depth)}; "
+            f"{OPERATOR}: {first_outside(OPERATOR, indices, 0, plan.depth)}; "
             f"out_of_range='raise' allows only [0, {plan.depth})"
         ) from None
 

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from fastops import dispatch, outputs
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_array, as_indices, first_outside
-from fastops.ops.transfer import on_host
+from fastops.ops.arrays import as_array
+from fastops.ops.columns import as_indices, first_outside
 from fastops.ops.types import Backend
 from fastops.plan.lookup import plan_take
 
@@ -56,7 +56,7 @@ def take(
     except BadDataError:
         length = plan.rows.limit
         raise IndexError(
-            f"take: {first_outside(indices, on_host(rows), -length, length)}; "
+            f"take: {first_outside('take', indices, -length, length)}; "
             f"an axis of length {length} allows [{-length}, {length})"
         ) from None
     return (results if plan.results[0].shape else outputs.as_scalars(results, out))[0]

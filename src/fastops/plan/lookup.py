@@ -6,16 +6,22 @@ Each resolves indices or keys to rows; take and lookup then gather those rows.
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastops.plan import arguments
-from fastops.plan.base import DType, Plan, Result, Shape, cached, checked_rank, planner
+from fastops.plan.base import (
+    BOOL,
+    INT64,
+    DType,
+    Layout,
+    Plan,
+    Result,
+    Shape,
+    cached,
+    checked_rank,
+    planner,
+)
 from fastops.plan.indices import Indices, plan_indices
 from fastops.plan.table import Table
 from fastops.plan.window import Window, c_strides, split_run, window_of
-
-BOOL = np.dtype(np.bool_)
-INT64 = np.dtype(np.int64)
 
 
 class Rows(NamedTuple):
@@ -133,7 +139,7 @@ def plan_take(
 @cached
 def plan_lookup(
     operator: str,
-    lookup_layout: tuple[Shape, Shape, DType],
+    lookup_layout: Layout,
     table: Table | None,
     shape: Shape,
     strides: Shape,
@@ -149,7 +155,13 @@ def plan_lookup(
 
 @cached
 def plan_find(
-    operator: str, shape: Shape, strides: Shape, dtype: DType, table: Table, answer: DType
+    operator: str,
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
+    table: Table | None,
+    limit: int,
+    answer: DType,
 ) -> FindPlan:
     indices = plan_indices(operator, "lookups", shape, strides, dtype)
-    return FindPlan(operator, (Result(shape, answer),), Rows(indices, table, limit=table.keys))
+    return FindPlan(operator, (Result(shape, answer),), Rows(indices, table, limit))

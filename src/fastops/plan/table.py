@@ -14,9 +14,7 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from fastops.plan.base import DType, Plan, Result, Shape, cached
+from fastops.plan.base import UINT8, DType, Plan, Result, Shape, cached
 from fastops.plan.indices import Indices, plan_indices
 
 BUCKET_BYTES = 64
@@ -83,5 +81,5 @@ def plan_build(operator: str, shape: Shape, strides: Shape, dtype: DType) -> Bui
     keys = plan_indices(operator, "keys", shape, strides, dtype)
     table = Table(bucket_count(shape[0]), shape[0], keys.signed)
     # One spare bucket lets a back end start the index on a cache line.
-    index = Result((table.nbytes + BUCKET_BYTES,), np.dtype(np.uint8))
+    index = Result((table.nbytes + BUCKET_BYTES,), UINT8)
     return BuildPlan(operator, (index,), keys, table)

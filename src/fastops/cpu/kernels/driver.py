@@ -11,12 +11,20 @@ import numba
 from numba import types
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, fetch_add, load, scratch, set_word, word
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    fetch_add,
+    load,
+    record_bytes,
+    scratch,
+    set_word,
+    word,
+)
 from fastops.cpu.launch import DATA_OFFSET, Header
 from fastops.cpu.pool import MAX_TEAM
 from fastops.cpu.target import LINE_BYTES
 
-HEADER_BYTES = 8 * len(Header._fields)
+HEADER_BYTES = record_bytes(Header)
 ARRAYS_BYTES = 8 * 16
 CURSORS_BYTES = LINE_BYTES * (MAX_TEAM + 1)
 # Tiles are claimed this many times per share: often enough to even out a stalled thread.

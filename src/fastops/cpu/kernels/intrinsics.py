@@ -71,6 +71,11 @@ def record_type(record: Any) -> Any:
     return types.BaseTuple.from_types(members, record)
 
 
+def record_bytes(record: Any) -> int:
+    fields = typing.get_type_hints(record).values()
+    return sum(record_bytes(field) if hasattr(field, "_fields") else 8 for field in fields)
+
+
 def llvm_call(b: Builder, name: str, result: ir.Type, *operands: Value) -> Value:
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return b.call(cgutils.get_or_insert_function(b.module, signature, name), operands)
@@ -180,3 +185,27 @@ def swap_bytes(b: Builder, value: Value, width: int) -> Value:
 def quotient(b: Builder, dividend: Value, divisor: Value) -> Value:
     """Divide numbers that are not negative, without the corrections of Python's `//`."""
     return b.udiv(dividend, divisor)
+
+
+@operation(types.int64)
+def count_bits(b: Builder, bits: Value) -> Value:
+    return b.ctpop(bits)
+
+
+@operation(types.int64)
+def folded_product(b: Builder, x: Value, y: Value) -> Value:
+    """The two halves of the 128-bit product, XORed."""
+    wide = ir.IntType(128)
+    product = b.mul(b.zext(x, wide), b.zext(y, wide))
+    return b.trunc(b.xor(product, b.lshr(product, wide(64))), I64)
+
+
+@operation(types.int64)
+def malloc(b: Builder, size: Value) -> Value:
+    """For scratch whose size is known only at run time. Gives 0 if there is no memory."""
+    return b.ptrtoint(llvm_call(b, "malloc", I8.as_pointer(), size), I64)
+
+
+@operation(types.void)
+def free(b: Builder, address: Value) -> None:
+    llvm_call(b, "free", ir.VoidType(), pointer(b, address, I8))

@@ -63,7 +63,7 @@ def _spread(b: Builder, value: Value, kind: ir.VectorType) -> Value:
     return shuffled(b, one, one, [0] * kind.count)
 
 
-def _alike(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
+def alike(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
     for kind in x.type, y.type:
         if isinstance(kind, ir.VectorType):
             return _spread(b, x, kind), _spread(b, y, kind)
@@ -89,7 +89,7 @@ def _overload(function: Any, result: Any, emit: Callable[[Builder, Value, Value]
 
     def generate(context: Any, b: Builder, signature: Any, values: list[Value]) -> Value:
         x, y = values
-        return emit(b, *_alike(b, x, widened(context, b, y, signature.args[1])))
+        return emit(b, *alike(b, x, widened(context, b, y, signature.args[1])))
 
     type_callable(function)(lambda _: typer)
     lower_builtin(function, Vector, types.Any)(generate)
@@ -140,30 +140,30 @@ def select(b: Builder, mask: Value, chosen: Value, otherwise: Value) -> Value:
     """Choose without a branch, between vectors or scalars."""
     if not isinstance(mask.type, ir.VectorType):
         mask = b.icmp_signed("!=", mask, I64(0))
-    return b.select(mask, *_alike(b, chosen, otherwise))
+    return b.select(mask, *alike(b, chosen, otherwise))
 
 
 @operation(_mask)
 def below(b: Builder, x: Value, y: Value) -> Value:
     """Compare as unsigned numbers."""
-    return b.icmp_unsigned("<", *_alike(b, x, y))
+    return b.icmp_unsigned("<", *alike(b, x, y))
 
 
 @operation(_wider)
 def shift_right(b: Builder, x: Value, bits: Value) -> Value:
     """Shift zeros in."""
-    return b.lshr(*_alike(b, x, bits))
+    return b.lshr(*alike(b, x, bits))
 
 
 @operation(_wider)
 def maximum(b: Builder, x: Value, y: Value) -> Value:
-    x, y = _alike(b, x, y)
+    x, y = alike(b, x, y)
     return b.select(b.icmp_signed(">", x, y), x, y)
 
 
 @operation(_wider)
 def minimum(b: Builder, x: Value, y: Value) -> Value:
-    x, y = _alike(b, x, y)
+    x, y = alike(b, x, y)
     return b.select(b.icmp_signed("<", x, y), x, y)
 
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import load, quotient
+from fastops.cpu.kernels.intrinsics import load, quotient, record_bytes
 from fastops.cpu.tiles import Step, Walk
 
-STEP_BYTES = 8 * len(Step._fields)
+STEP_BYTES = record_bytes(Step)
 
 
 class Tile(NamedTuple):

@@ -1,0 +1,140 @@
+"""The kernel of lookup_pooled. Arrays: (lookups, values, offsets, weights, index, result)."""
+
+from collections.abc import Callable
+
+from fastops.cpu.indices import BLOCK, Reader
+from fastops.cpu.kernels import floats
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    load,
+    quotient,
+    record_bytes,
+    scratch,
+    set_word,
+    store,
+    word,
+)
+from fastops.cpu.kernels.keys import key_function
+from fastops.cpu.kernels.lookup import PREFETCHED_BYTES, ROWS_BYTES
+from fastops.cpu.kernels.memory import copy_bytes, prefetch_range
+from fastops.cpu.kernels.simd import SIGNED, resize, select, splat, vector
+from fastops.cpu.kernels.walker import locate
+from fastops.cpu.pooled import MAX_COLUMNS, Pooled
+
+ROW_BYTES = 8 * MAX_COLUMNS
+RESOLVER_OFFSET = record_bytes(Reader)
+
+
+@helper
+def _read_bounds(arguments: int, offsets: int, first: int, bags: int, bounds: int) -> bool:
+    """Where each bag starts, and where the last ends. False if the offsets break a rule."""
+    a = load(Pooled, arguments)
+    if not a.ragged:
+        for i in range(bags + 1):
+            set_word(bounds, i, (first + i) * quotient(a.length, a.bags))
+        return True
+    call(a.offsets.read, (arguments, offsets, first, bags + 1, bounds))
+    start, end = word(bounds, 0), word(bounds, bags)
+    sound = (start >= 0 if first else start == 0) and (
+        end <= a.length if first + bags < a.bags else end == a.length
+    )
+    for i in range(bags):
+        sound &= word(bounds, i) <= word(bounds, i + 1)
+    return sound
+
+
+def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
+    width = int(format[-2:]) // 8
+    sum_width = width if takes_maximum else max(width, 4)
+    kind, weight_type = vector(sum_width), SIGNED[sum_width]
+    lanes, keys_of = kind.lanes, key_function(True)
+    stored = vector(width, lanes)
+    widen, narrow = floats.CONVERSIONS[format] if sum_width > width else (floats.unchanged,) * 2
+
+    @helper
+    def include(a: Pooled, totals: int, row: int, columns: int, weight: int, first: bool) -> None:
+        for i in range(0, columns, lanes):
+            value, total = (
+                widen(resize(kind, load(stored, row + i * width), True)),
+                load(kind, totals + i * sum_width),
+            )
+            if not takes_maximum:
+                value = floats.add(total, floats.multiply(value, weight) if a.weighted else value)
+            elif not first:
+                value = select(
+                    keys_of(value, a.ordering) > keys_of(total, a.ordering), value, total
+                )
+            store(totals + i * sum_width, value)
+
+    @helper
+    def write(a: Pooled, target: int, totals: int, columns: int, hits: int, staged: int) -> None:
+        """Also clears the totals for the next bag."""
+        for i in range(0, columns, lanes):
+            total = load(kind, totals + i * sum_width)
+            if not takes_maximum and a.averages:
+                total = floats.divide(total, floats.float_bits(total, max(hits, 1)))
+            store(staged + i * width, resize(stored, narrow(total), False))
+            store(totals + i * sum_width, splat(kind, 0))
+        if a.ordering.swapped:
+            call(a.stage, (target, staged, columns, width, 1))
+        else:
+            copy_bytes(target, staged, columns * width)
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Pooled, arguments)
+        values, weights = word(arrays, 1), word(arrays, 3)
+        bounds, rows, totals, staged = (
+            scratch(ROWS_BYTES),
+            scratch(ROWS_BYTES),
+            scratch(ROW_BYTES),
+            scratch(ROW_BYTES),
+        )
+        for number in range(first, end):
+            tile = locate(a.walk, number)
+            bags, columns = min(tile.counts[0], a.bags), tile.counts[1]
+            if not _read_bounds(arguments, word(arrays, 2), tile.start, bags, bounds):
+                return 0
+            for i in range(0, columns, lanes):
+                store(totals + i * sum_width, splat(kind, 0))
+            reach = (columns + lanes - 1 & -lanes) * width
+            block = block_end = word(bounds, 0)
+            for bag in range(bags if a.row_bytes else 0):
+                hits = 0
+                for position in range(word(bounds, bag), word(bounds, bag + 1)):
+                    if position == block_end:
+                        block, block_end = position, min(position + BLOCK, word(bounds, bags))
+                        keys = word(arrays, 0), word(arrays, 4)
+                        call(
+                            a.resolver.resolve,
+                            (arguments + RESOLVER_OFFSET, *keys, block, block_end - block, rows),
+                        )
+                    soon = word(rows, min(position + a.ahead, block_end - 1) - block)
+                    prefetch_range(
+                        values + tile.source + max(soon, 0) * a.source_step,
+                        min(columns * width, PREFETCHED_BYTES),
+                    )
+                    if word(rows, position - block) >= 0:
+                        offset = tile.source + word(rows, position - block) * a.source_step
+                        row = values + offset
+                        if a.stages or offset + reach > a.limit:
+                            call(
+                                a.stage, (staged, row, columns, a.column_stride, a.ordering.swapped)
+                            )
+                            row = staged
+                        weight = (
+                            load(weight_type, weights + position * sum_width) if a.weighted else 0
+                        )
+                        include(a, totals, row, columns, weight, hits == 0)
+                        hits += 1
+                write(
+                    a,
+                    word(arrays, 5) + tile.target + bag * a.row_bytes,
+                    totals,
+                    columns,
+                    hits,
+                    staged,
+                )
+        return 1
+
+    return run

@@ -1,0 +1,137 @@
+"""Selects among, and sorts, candidates that are listed in index order.
+
+A list is two parallel arrays: keys of one width, and int64 indices. Both have room for a vector
+beyond their ends. Every step is stable, so equal keys stay in index order.
+"""
+
+from functools import cache
+from typing import Any
+
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import (
+    count_bits,
+    load,
+    scratch,
+    set_word,
+    store,
+    store_as,
+    word,
+)
+from fastops.cpu.kernels.simd import (
+    SIGNED,
+    bits,
+    highest_lane,
+    lane_numbers,
+    maximum,
+    minimum,
+    select,
+    splat,
+    vector,
+)
+from fastops.cpu.target import VECTOR_BYTES
+
+# Up to this many vectors of keys, counting each key's betters beats a radix sort.
+COUNTED_VECTORS = 12
+DIGITS_BYTES = 8 * 256
+
+
+@cache
+def threshold_finder(width: int) -> Any:
+    """`threshold(keys, count, k, slack)` gives a key that at least k keys reach.
+
+    It is the k-th highest, or one that at most `k + slack` reach.
+    """
+    kind, element = vector(width), SIGNED[width]
+
+    @helper
+    def threshold(keys: int, count: int, k: int, slack: int) -> int:
+        end = keys + count * width
+        store(end, splat(kind, load(element, keys)))
+        lowest = highest = load(kind, keys)
+        for address in range(keys, end, VECTOR_BYTES):
+            lowest, highest = (
+                minimum(lowest, load(kind, address)),
+                maximum(highest, load(kind, address)),
+            )
+        low, high = ~highest_lane(lowest ^ -1), highest_lane(highest)
+        store(end, splat(kind, low))  # below every key that is tried
+        while low < high:
+            middle, reached = (low | high) - ((low ^ high) >> 1), 0  # rounds up, never overflows
+            for address in range(keys, end, VECTOR_BYTES):
+                reached += count_bits(bits(load(kind, address) >= middle))
+            low, high = select(reached >= k, middle, low), select(reached >= k, high, middle - 1)
+            if (reached >= k) & (reached <= k + slack):
+                break
+        return low
+
+    return threshold
+
+
+@cache
+def pruner(width: int) -> Any:
+    """`prune(keys, indices, count, k)` keeps the best k, and gives the lowest key among them."""
+    element, threshold = SIGNED[width], threshold_finder(width)
+
+    @helper
+    def prune(keys: int, indices: int, count: int, k: int) -> int:
+        bar, equals, kept = threshold(keys, count, k, -1), k, 0
+        for i in range(count):
+            equals -= load(element, keys + i * width) > bar
+        for i in range(count):
+            key = load(element, keys + i * width)
+            store_as(element, keys + kept * width, key)
+            set_word(indices, kept, word(indices, i))
+            kept += (key > bar) | ((key == bar) & (equals > 0))
+            equals -= key == bar
+        return bar
+
+    return prune
+
+
+@cache
+def sorter(width: int) -> Any:
+    """`sort(keys, indices, count, spare_keys, spare_indices)` gives the indices, best first."""
+    kind, element = vector(width), SIGNED[width]
+    lanes, top = kind.lanes, (1 << (8 * width - 1)) - 1
+
+    @helper
+    def by_counting(keys: int, indices: int, count: int, ordered: int) -> None:
+        store(keys + count * width, splat(kind, ~top))
+        for i in range(count):
+            key, rank = load(element, keys + i * width), 0
+            for j in range(0, count, lanes):
+                others, earlier = load(kind, keys + j * width), max(min(i - j, lanes), 0)
+                rank += count_bits(
+                    bits((others > key) | ((others == key) & (lane_numbers(kind) < earlier)))
+                )
+            set_word(ordered, rank, word(indices, i))
+
+    @helper
+    def sort(keys: int, indices: int, count: int, spare_keys: int, spare_indices: int) -> int:
+        if count * width <= COUNTED_VECTORS * VECTOR_BYTES and count <= 256:
+            by_counting(keys, indices, count, spare_indices)
+            return spare_indices
+        places = scratch(DIGITS_BYTES)
+        for shift in range(0, 8 * width, 8):
+            for digit in range(256):
+                set_word(places, digit, 0)
+            for i in range(count):
+                digit = (load(element, keys + i * width) ^ top) >> shift & 255
+                set_word(places, digit, word(places, digit) + 1)
+            if word(places, (load(element, keys) ^ top) >> shift & 255) == count:
+                continue
+            place = 0
+            for digit in range(256):
+                place += word(places, digit)
+                set_word(places, digit, place - word(places, digit))
+            for i in range(count):
+                key = load(element, keys + i * width)
+                digit = (key ^ top) >> shift & 255
+                place = word(places, digit)
+                set_word(places, digit, place + 1)
+                store_as(element, spare_keys + place * width, key)
+                set_word(spare_indices, place, word(indices, i))
+            keys, indices, spare_keys, spare_indices = spare_keys, spare_indices, keys, indices
+        return indices
+
+    return sort

@@ -1,0 +1,109 @@
+"""Hashes, packs and looks up strings. `fastops.plan.text` lists each step's arrays."""
+
+from collections.abc import Callable
+
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    folded_product,
+    free,
+    load,
+    malloc,
+    prefetch,
+    scratch,
+    set_word,
+    store,
+    word,
+)
+from fastops.cpu.kernels.lookup import ROWS_BYTES
+from fastops.cpu.kernels.memory import copy_bytes
+from fastops.cpu.kernels.simd import bits, select
+from fastops.cpu.kernels.strings import piece_at
+from fastops.cpu.text import Text
+from fastops.plan.table import MIX_1, MIX_2
+from fastops.plan.text import PIECE_BYTES
+
+NO_LIMIT = 2**62
+AHEAD = 16
+
+
+@helper
+def _hash_all(seed: int, starts: int, sizes: int, count: int, limit: int, hashes: int) -> None:
+    """Every factor depends on the seed, so no two strings collide under all seeds."""
+    words, secret = scratch(PIECE_BYTES), folded_product(seed, MIX_1)
+    for i in range(count):
+        size, state = word(sizes, i), seed
+        for offset in range(0, size, PIECE_BYTES):
+            store(words, piece_at(word(starts, i) + offset, size - offset, limit))
+            state = folded_product(word(words, 0) ^ secret, word(words, 1) ^ state)
+            state = folded_product(word(words, 2) ^ secret, word(words, 3) ^ state)
+        set_word(hashes, i, folded_product(state ^ MIX_2, size ^ secret))
+
+
+@helper
+def _measure(
+    arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, limit: int
+) -> None:
+    copy_bytes(word(arrays, 2) + 8 * first, sizes, 8 * count)
+    _hash_all(load(Text, arguments).seed, starts, sizes, count, limit, word(arrays, 3) + 8 * first)
+
+
+@helper
+def _pack(
+    arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, limit: int
+) -> None:
+    for i in range(count):
+        start, end = word(word(arrays, 2), first + i), word(word(arrays, 2), first + i + 1)
+        copy_bytes(word(arrays, 3) + start, word(starts, i), min(word(sizes, i), end - start))
+
+
+@helper
+def _find(
+    arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, limit: int
+) -> None:
+    a = load(Text, arguments)
+    keys, offsets, hashes, rows = (
+        word(arrays, 2),
+        word(arrays, 3),
+        scratch(ROWS_BYTES),
+        scratch(ROWS_BYTES),
+    )
+    _hash_all(a.seed, starts, sizes, count, limit, hashes)
+    call(a.resolver.resolve, (arguments, hashes, word(arrays, 4), 0, count, rows))
+    for i in range(count):
+        prefetch(offsets + 8 * word(rows, min(i + 2 * AHEAD, count - 1)))
+        soon = keys + word(offsets, max(word(rows, min(i + AHEAD, count - 1)), 0))
+        prefetch(soon)
+        prefetch(soon + PIECE_BYTES - 1)
+        row, size = word(rows, i), word(sizes, i)
+        key = word(offsets, max(row, 0))
+        differs = (word(offsets, row + 1) - key) ^ size
+        for offset in range(0, 0 if differs else size, PIECE_BYTES):
+            ours = piece_at(keys + key + offset, size - offset, NO_LIMIT)
+            differs |= bits(ours != piece_at(word(starts, i) + offset, size - offset, limit))
+        set_word(word(arrays, 5), first + i, select(differs != 0, -1, row))
+
+
+def text(step: str) -> Callable[..., int]:
+    handle = {"measure": _measure, "pack": _pack, "find": _find}[step]
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Text, arguments)
+        starts, sizes = scratch(ROWS_BYTES), scratch(ROWS_BYTES)
+        encoded = malloc(a.strings.wide * a.block * a.strings.width + PIECE_BYTES)
+        limit = NO_LIMIT if a.strings.wide else word(arrays, 0) + a.strings.nbytes
+        sound = encoded != 0
+        for number in range(first, end):
+            start = number * a.block
+            count = min(a.block, a.strings.length - start)
+            sound = (
+                sound
+                and call(a.find_spans, (arguments, arrays, start, count, starts, sizes, encoded))
+                != 0
+            )
+            if sound:
+                handle(arguments, arrays, start, count, starts, sizes, limit)
+        free(encoded)
+        return sound
+
+    return run

@@ -1,0 +1,149 @@
+"""The kernel of top_k. Arrays: (x, labels, values, indices).
+
+One pass takes the lane-wise maxima of each block of a row. At least k elements reach the k-th
+highest of those, so a second pass lists only elements that do, from the few blocks that have one.
+"""
+
+from collections.abc import Callable
+
+from fastops.cpu.kernels.compiler import helper
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    free,
+    load,
+    lowest_bit,
+    malloc,
+    move_piece,
+    quotient,
+    scratch,
+    set_word,
+    store,
+    store_as,
+    word,
+)
+from fastops.cpu.kernels.keys import key_function, top_finder
+from fastops.cpu.kernels.ranking import pruner, sorter, threshold_finder
+from fastops.cpu.kernels.simd import (
+    SIGNED,
+    bits,
+    lane_numbers,
+    maximum,
+    select,
+    shift_right,
+    splat,
+    vector,
+)
+from fastops.cpu.kernels.walker import locate
+from fastops.cpu.target import VECTOR_BYTES
+from fastops.cpu.top_k import MAX_BLOCK_BYTES, TopK
+
+# Sorting this many more candidates than needed is cheaper than leaving them out.
+SPARE_CANDIDATES = 16
+STAGED_BYTES = MAX_BLOCK_BYTES + VECTOR_BYTES
+
+
+def top_k(width: int, floating: bool) -> Callable[..., int]:
+    kind, element = vector(width), SIGNED[width]
+    lanes, floor = kind.lanes, -(1 << (8 * width - 1))
+    keys_of, top_keys = key_function(floating), top_finder(width, floating)
+    threshold, prune, sort = threshold_finder(width), pruner(width), sorter(width)
+
+    @helper
+    def readable(a: TopK, x: int, offset: int, count: int, staged: int) -> int:
+        """The address of `count` elements that can be read as whole vectors."""
+        if a.stages or offset + count * width + VECTOR_BYTES > a.limit:
+            call(a.stage, (staged, x + offset, count, a.run.source, a.ordering.swapped))
+            return staged
+        return x + offset
+
+    @helper
+    def take_maxima(a: TopK, x: int, offset: int, length: int, maxima: int, staged: int) -> int:
+        """Returns how many there are. Only in the last block can lanes be without an element."""
+        start, taken = 0, 0
+        while start < length:
+            count = min(a.block, length - start)
+            block, whole = (
+                readable(a, x, offset + start * a.run.source, count, staged),
+                count & -lanes,
+            )
+            top = splat(kind, floor)
+            if whole:
+                top = top_keys(block, block + whole * width - VECTOR_BYTES, a.ordering)
+            if whole < count:
+                rest = keys_of(load(kind, block + whole * width), a.ordering)
+                top = select(lane_numbers(kind) < count - whole, maximum(top, rest), top)
+            store(maxima + taken * width, top)
+            start, taken = start + count, taken + min(count, lanes)
+        return taken
+
+    @helper
+    def list_candidates(
+        a: TopK, x: int, offset: int, length: int, maxima: int, keys: int, indices: int
+    ) -> int:
+        staged, lane_keys = scratch(STAGED_BYTES), scratch(VECTOR_BYTES)
+        taken, bar = take_maxima(a, x, offset, length, maxima, staged), floor
+        if taken > a.k + SPARE_CANDIDATES // 2:
+            bar = threshold(maxima, taken, a.k, a.k // 8 + 2)
+        start, listed = 0, 0
+        while start < length:
+            count, top = min(a.block, length - start), load(kind, maxima)
+            # Once k are listed, a later element has to beat the bar, not only reach it.
+            if bits(top > bar) or (listed < a.k and bits(top == bar)):
+                if listed + count > a.capacity:
+                    bar, listed = prune(keys, indices, listed, a.k), a.k
+                block = readable(a, x, offset + start * a.run.source, count, staged)
+                for i in range(0, count, lanes):
+                    key = keys_of(load(kind, block + i * width), a.ordering)
+                    marks = bits(key > bar) | (bits(key == bar) & -(listed < a.k))
+                    marks &= shift_right(-1, max(i + 64 - count, 0))
+                    store(lane_keys, key)
+                    while marks:
+                        lane = lowest_bit(marks)
+                        store_as(
+                            element, keys + listed * width, load(element, lane_keys + lane * width)
+                        )
+                        set_word(indices, listed, start + i + lane)
+                        listed, marks = listed + 1, marks & (marks - 1)
+            start, maxima = start + count, maxima + VECTOR_BYTES
+        if listed > a.k + a.k // 2 + SPARE_CANDIDATES:
+            prune(keys, indices, listed, a.k)
+            return a.k
+        return listed
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(TopK, arguments)
+        x, labels, values, found = (
+            word(arrays, 0),
+            word(arrays, 1),
+            word(arrays, 2),
+            word(arrays, 3),
+        )
+        keys_bytes = (a.capacity * width + 2 * VECTOR_BYTES) & -VECTOR_BYTES
+        list_bytes = keys_bytes + 8 * a.capacity
+        blocks = quotient(quotient(a.run.extent, a.parts), a.block) + 3
+        keys = malloc(2 * list_bytes + blocks * VECTOR_BYTES)
+        if not keys:
+            return 0
+        indices, spare, maxima = keys + keys_bytes, keys + list_bytes, keys + 2 * list_bytes
+        for number in range(first, end):
+            tile, part = locate(a.rows, number % a.rows.tiles), quotient(number, a.rows.tiles)
+            start = quotient(a.run.extent * part, a.parts)
+            length = quotient(a.run.extent * (part + 1), a.parts) - start
+            for row in range(tile.counts[0]):
+                source = tile.source + row * a.lane.source
+                target = tile.target + row * a.lane.target + part * a.k
+                listed = list_candidates(
+                    a, x, source + start * a.run.source, length, maxima, keys, indices
+                )
+                best = sort(keys, indices, listed, spare, spare + keys_bytes)
+                # Fewer than k are listed only if another thread changes x meanwhile.
+                for i in range(min(a.k, listed)):
+                    index, place = start + word(best, i), target + i * a.run.target
+                    move_piece(values + place * width, x + source + index * a.run.source, width)
+                    set_word(
+                        found, place, word(labels, source // width + index) if a.relabels else index
+                    )
+        free(keys)
+        return 1
+
+    return run

@@ -1,0 +1,73 @@
+"""Plans for top_k."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fastops.plan import arguments
+from fastops.plan.base import INT64, DType, Plan, Result, Shape, planner
+from fastops.plan.ordering import Ordering, ordering
+from fastops.plan.window import Axis, Window, c_strides, size, window_of
+
+OPERATOR = "top_k"
+
+
+@dataclass(frozen=True, eq=False)
+class TopKPlan(Plan):
+    """Takes (x, labels); gives (values, indices). The higher key is better, then the lower index.
+
+    With several `parts`, each piece of a row gives its own best k, one piece after the other.
+    If the plan `relabels`, an index is read from `labels`, which is laid out like x.
+    """
+
+    ordering: Ordering
+    k: int
+    rows: Window  # source: bytes of x; target: elements of a result
+    run: Axis  # along a row, likewise
+    parts: int = 1
+    relabels: bool = False
+
+    def split(self, parts: int) -> tuple["TopKPlan", "TopKPlan"]:
+        """The best of each part, and then the best of those. Parts need k elements each.
+
+        The first step leaves equal values in index order, so the second keeps the tie rule.
+        """
+        extents, length = tuple(axis.extent for axis in self.rows), parts * self.k
+        shape, width = (size(self.rows), length), self.ordering.width
+        packed = c_strides(extents, length)
+        first = replace(
+            self,
+            results=tuple(Result(shape, result.dtype) for result in self.results),
+            rows=tuple(a._replace(target=t) for a, t in zip(self.rows, packed, strict=True)),
+            run=self.run._replace(target=1),
+            parts=parts,
+        )
+        rows = tuple(a._replace(source=s * width) for a, s in zip(self.rows, packed, strict=True))
+        return first, replace(
+            self, rows=rows, run=Axis(length, width, self.run.target), relabels=True
+        )
+
+
+def result_shape(shape: Shape, k: Any, axis: Any) -> tuple[Shape, int]:
+    """The shape of both results, and the position of the searched axis."""
+    position = arguments.axis_in(OPERATOR, axis, len(shape))
+    count = arguments.integer(OPERATOR, "k", k)
+    if not 0 <= count <= shape[position]:
+        raise ValueError(
+            f"{OPERATOR}: k is {arguments.show(count)}; it must lie between 0 and the length of "
+            f"the axis, {shape[position]}"
+        )
+    return (*shape[:position], count, *shape[position + 1 :]), position
+
+
+@planner
+def plan_top_k(
+    shape: Shape, strides: Shape, dtype: DType, k: int, axis: int, mode: str
+) -> TopKPlan:
+    smallest = arguments.choice(OPERATOR, "mode", mode, ("largest", "smallest")) == "smallest"
+    order = ordering(OPERATOR, dtype, smallest, False)
+    new_shape, axis = result_shape(shape, k, axis)
+    targets = c_strides(new_shape)
+    rows = window_of(*(part[:axis] + part[axis + 1 :] for part in (shape, strides, targets)))
+    results = Result(new_shape, dtype), Result(new_shape, INT64)
+    run = Axis(shape[axis], strides[axis], targets[axis])
+    return TopKPlan(OPERATOR, results, order, new_shape[axis], rows, run)

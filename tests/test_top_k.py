@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastops as fo
+
+import arrays
+import reference
+from arrays import assert_fresh, assert_same
+
+
+def check(ops, x, k, axis=-1, mode="largest"):
+    values, indices = ops.top_k(x, k, axis=axis, mode=mode)
+    expected = reference.top_k(x, k, axis, mode)
+    assert_same(indices, expected)
+    assert_same(values, np.take_along_axis(x, expected, axis))
+    assert_fresh(values, x)
+    assert fo.infer.top_k(x.shape, k, axis=axis) == expected.shape
+
+
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@given(x=arrays.comparable(min_rank=1, max_rank=3, most=150_000), data=st.data())
+def test_matches_a_stable_sort(ops, mode, x, data):
+    axis = data.draw(st.integers(-x.ndim, x.ndim - 1))
+    most = min(x.shape[axis], 1024) if ops.uses_opencl else x.shape[axis]
+    check(
+        ops,
+        x,
+        data.draw(st.integers(0, min(most, 12)) | st.integers(0, most) | st.just(most)),
+        axis,
+        mode,
+    )
+
+
+LENGTH = 600_000
+PATTERNS = {
+    "random": lambda rng: rng.random(LENGTH) * 100,
+    "ascending": lambda rng: np.linspace(0, 100, LENGTH),
+    "descending": lambda rng: np.linspace(100, 0, LENGTH),
+    "equal": lambda rng: np.ones(LENGTH),
+    # The best elements crowd into few lanes, so that far too many reach the first threshold.
+    "periodic": lambda rng: (
+        np.linspace(50, 100, LENGTH) * (np.arange(LENGTH) % 16 == 3) + rng.random(LENGTH)
+    ),
+    "sparse": lambda rng: (
+        np.linspace(50, 100, LENGTH) * (np.arange(LENGTH) % 128 < 4) + rng.random(LENGTH)
+    ),
+}
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+def test_long_rows(ops, pattern, dtype):
+    x = PATTERNS[pattern](np.random.default_rng(0)).astype(dtype)
+    for k in (3, 1000):
+        check(ops, x, k)
+    check(ops, x.reshape(-1, 30), 5, axis=0)
+    check(ops, x.reshape(-1, 6000), 7)
+
+
+def test_nan_comes_last_and_one_agrees_with_nanargmax(ops):
+    x = np.float32([np.nan, -np.inf, 2, -np.nan, 2, np.inf])
+    assert ops.top_k(x, 6).indices.tolist() == [5, 2, 4, 1, 0, 3]
+    assert ops.top_k(x, 6, mode="smallest").indices.tolist() == [1, 2, 4, 5, 0, 3]
+    assert ops.top_k(x[:2], 1).indices[0] == ops.nanargmax(x[:2]) == 1
+
+
+def test_sorting_in_place(ops):
+    x = np.random.default_rng(0).random((50, 700))
+    expected = np.sort(x)
+    assert ops.top_k(x, 700, mode="smallest", out=(x, None)).values is x
+    assert_same(x, expected)
+
+
+def test_opencl_has_a_limit_on_k(opencl):
+    with pytest.raises(fo.BackendError, match=r"top_k: k is 1025.*1024"):
+        fo.top_k(np.zeros(2000), 1025, backend="opencl")
