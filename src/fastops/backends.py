@@ -35,6 +35,13 @@ def _opencl() -> Any:
         ) from error
 
 
+@cache
+def dask() -> Any:
+    """Only a Dask array leads here, so Dask is installed."""
+    with forks.LOADING:
+        return importlib.import_module("fastops.ops.lazy")
+
+
 def on_device(value: Any) -> bool:
     """Whether this is a `pyopencl.array.Array`. None can exist before PyOpenCL is imported."""
     return isinstance(value, getattr(sys.modules.get("pyopencl.array"), "Array", ()))

@@ -46,13 +46,23 @@ INLINE Key lane_key(Vector v, int lane, const Ordering *order) { return key_of(v
 
 #else
 
-typedef union {
-    UNIT_OF(VECTOR_BYTES) whole;
+typedef struct {
     UnsignedKey words[VECTOR_BYTES / sizeof(Key)];
 } Vector;
 
 INLINE Vector read_vector(global const uchar *p, const Ordering *order) {
-    Vector v = {LOAD(UNIT_OF(VECTOR_BYTES), p)};
+#if VECTOR_BYTES == 4
+    Vector v = {{LOAD(uint, p)}};
+#elif WIDTH == 8
+    const ulong2 w = LOAD(ulong2, p);
+    Vector v = {{w.x, w.y}};
+#elif VECTOR_BYTES == 8
+    const uint2 w = LOAD(uint2, p);
+    Vector v = {{w.x, w.y}};
+#else
+    const uint4 w = LOAD(uint4, p);
+    Vector v = {{w.x, w.y, w.z, w.w}};
+#endif
     return v;
 }
 

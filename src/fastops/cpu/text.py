@@ -12,7 +12,7 @@ from fastops.plan.lookup import Rows
 from fastops.plan.text import Strings, TextPlan
 from fastops.plan.window import Axis
 
-ENCODED_BYTES = 64 << 10  # of `U` strings in a block, so that their UTF-8 stays in the cache
+ENCODED_BYTES = 96 << 10  # of `U` strings in a block, so that their UTF-8 stays in the cache
 
 
 class Text(NamedTuple):

@@ -2,11 +2,12 @@
 
 from typing import Any, Literal
 
+from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops import dispatch, outputs
+from fastops import backends, dispatch, outputs
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_array
+from fastops.ops.arrays import as_array, is_lazy
 from fastops.ops.given import exact_scalar
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan import arguments
@@ -156,7 +157,11 @@ def _search(
     out: Any,
     backend: Any,
 ) -> Any:
-    x = as_array(operator, "x", x)
+    if type(x) is not ndarray:
+        if is_lazy(x):
+            options = keepdims, dtype, ties, return_values, fill, out, backend
+            return backends.dask().search(_search, operator, x, axis, *options)
+        x = as_array(operator, "x", x)
     if out is not None and dtype is None:
         dtype = getattr(out[-1] if isinstance(out, tuple) and out else out, "dtype", None)
     dtype = INT64 if dtype is None else arguments.dtype_of(operator, dtype)

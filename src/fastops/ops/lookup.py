@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastops import backends, dispatch
 from fastops.ops import pooled
-from fastops.ops.arrays import as_array
+from fastops.ops.arrays import as_array, is_lazy
 from fastops.ops.given import exact
 from fastops.ops.keys import IntegerKeys, TextKeys, read_keys
 from fastops.ops.strided_slice import copy
@@ -122,6 +122,8 @@ class HashTable:
         ValuesHits
             Values of shape ``lookups.shape + values.shape[1:]``, and bools of `lookups`' shape.
         """
+        if type(lookups) is not np.ndarray and is_lazy(lookups):
+            return backends.dask().lookup(self, lookups, default, out, backend)
         return self._lookup("HashTable.lookup", lookups, default, out, backend)
 
     def find(self, lookups: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
@@ -202,6 +204,10 @@ class HashTable:
         return self._values
 
     def _find(self, operator: str, lookups: Any, answer: DType, out: Any, backend: Backend) -> Any:
+        if type(lookups) is not np.ndarray and is_lazy(lookups):
+            return backends.dask().find(
+                self, operator.removeprefix("HashTable."), lookups, out, backend
+            )
         keys, table, index = self._keys.resolve(operator, lookups, backend)
         plan = plan_find(operator, keys.shape, keys.strides, keys.dtype, table, len(self), answer)
         return dispatch.run(plan, (keys, index), out, backend)[0]

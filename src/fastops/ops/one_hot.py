@@ -1,13 +1,15 @@
 """one_hot."""
 
+from functools import partial
 from math import copysign
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops import dispatch
+from fastops import backends, dispatch
 from fastops.errors import BadDataError
+from fastops.ops.arrays import is_lazy
 from fastops.ops.columns import as_indices, first_outside
 from fastops.ops.given import exact_scalar
 from fastops.ops.types import Backend
@@ -62,6 +64,10 @@ def one_hot(
     -------
     array
     """
+    if type(indices) is not np.ndarray and is_lazy(indices):
+        options = {"on_value": on_value, "off_value": off_value, "dtype": dtype, "backend": backend}
+        encode = partial(one_hot, depth=depth, axis=axis, out_of_range=out_of_range, **options)
+        return backends.dask().one_hot(encode, indices, axis, out)
     array = as_indices(OPERATOR, "indices", indices)
     if dtype is None and out is not None:
         dtype = getattr(out, "dtype", None)

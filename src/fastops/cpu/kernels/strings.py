@@ -21,27 +21,36 @@ from fastops.cpu.kernels.simd import (
     below,
     bits,
     lane_numbers,
-    reinterpret,
     resize,
     select,
+    splat,
     vector,
 )
+from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.text import Text
-from fastops.plan.text import PIECE_BYTES
+from fastops.plan.text import PIECE_BYTES, Strings
 
 PIECE = vector(1, PIECE_BYTES)
-CHARACTERS, LETTERS = vector(4, PIECE_BYTES // 4), vector(1, PIECE_BYTES // 4)
+CHARACTERS = vector(4)
+LANES = CHARACTERS.lanes
+LETTERS = vector(1, LANES)
 AHEAD_BYTES = 4096
 
 
 @helper
+def readable(address: int, size: int, limit: int, spare: int) -> int:
+    """Where a whole piece of a string with `size` left can be read. Memory ends at `limit`."""
+    if address + PIECE_BYTES <= limit:
+        return address
+    copy_short(spare, address, min(size, PIECE_BYTES))
+    return spare
+
+
+@helper
 def piece_at(address: int, size: int, limit: int) -> Vec:
-    """The next bytes of a string with `size` left, padded with zeros. Memory ends at `limit`."""
-    if address + PIECE_BYTES > limit:
-        copy = scratch(PIECE_BYTES)
-        copy_short(copy, address, min(size, PIECE_BYTES))
-        address = copy
-    return select(lane_numbers(PIECE) < min(size, PIECE_BYTES), load(PIECE, address), 0)
+    """The next bytes of a string with `size` left, padded with zeros."""
+    piece = load(PIECE, readable(address, size, limit, scratch(PIECE_BYTES)))
+    return select(lane_numbers(PIECE) < min(size, PIECE_BYTES), piece, 0)
 
 
 @helper
@@ -58,6 +67,50 @@ def _encode(target: int, source: int, characters: int) -> int:
     return target - start
 
 
+@helper
+def _from_offsets(
+    a: Strings, data: int, offsets: int, first: int, count: int, starts: int, sizes: int
+) -> bool:
+    for i in range(count):
+        if a.offset_width == 4:
+            start, end = (
+                load(int32, offsets + 4 * (first + i)),
+                load(int32, offsets + 4 * (first + i + 1)),
+            )
+        else:
+            start, end = word(offsets, first + i), word(offsets, first + i + 1)
+        if not 0 <= start <= end <= a.nbytes:
+            return False
+        set_word(starts, i, data + start)
+        set_word(sizes, i, end - start)
+    return True
+
+
+@helper
+def _unpadded_size(start: int, width: int, limit: int) -> int:
+    size = 0
+    for offset in range(0, width, PIECE_BYTES):
+        prefetch(start + offset + AHEAD_BYTES)
+        used = bits(piece_at(start + offset, width - offset, limit) != 0)
+        size = select(used != 0, offset + highest_bit(used) + 1, size)
+    return size
+
+
+@helper
+def _encode_ascii(target: int, source: int, width: int) -> int:
+    """Returns the bytes written, or -1 for other text. Reads whole vectors."""
+    size, seen = 0, splat(CHARACTERS, 0)
+    for i in range(0, width >> 2, LANES):
+        prefetch(source + 4 * i + AHEAD_BYTES)
+        inside = lane_numbers(CHARACTERS) < min((width >> 2) - i, LANES)
+        codes = select(inside, load(CHARACTERS, source + 4 * i), 0)
+        used = bits(codes != 0)
+        size = select(used != 0, i + highest_bit(used) + 1, size)
+        seen |= codes
+        store(target + i, resize(LETTERS, codes, False))
+    return select(bits(below(0x7F, seen)) != 0, -1, size)
+
+
 def spans() -> Callable[..., int]:
     """`U` strings are encoded into `encoded`. Returns 0 if offsets point outside the data."""
 
@@ -65,34 +118,23 @@ def spans() -> Callable[..., int]:
         arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, encoded: int
     ) -> int:
         a = load(Text, arguments).strings
-        data, offsets = word(arrays, 0), word(arrays, 1)
-        for i in range(count if a.offset_width else 0):
-            if a.offset_width == 4:
-                start, end = (
-                    load(int32, offsets + 4 * (first + i)),
-                    load(int32, offsets + 4 * (first + i + 1)),
-                )
-            else:
-                start, end = word(offsets, first + i), word(offsets, first + i + 1)
-            if not 0 <= start <= end <= a.nbytes:
-                return 0
-            set_word(starts, i, data + start)
-            set_word(sizes, i, end - start)
-        for i in range(0 if a.offset_width else count):
-            start, size, plain = data + (first + i) * a.stride, 0, True
-            for offset in range(0, a.width, PIECE_BYTES):
-                prefetch(start + offset + AHEAD_BYTES)
-                piece = piece_at(start + offset, a.width - offset, data + a.nbytes)
-                used = bits(piece != 0)
-                size = select(used != 0, offset + highest_bit(used) + 1, size)
-                if a.wide:
-                    characters = reinterpret(CHARACTERS, piece)
-                    plain &= bits(below(0x7F, characters)) == 0
-                    store(encoded + (offset >> 2), resize(LETTERS, characters, False))
-            if a.wide:
-                size = (size + 3) >> 2 if plain else _encode(encoded, start, (size + 3) >> 2)
-                start, encoded = encoded, encoded + size
-            set_word(starts, i, start)
+        data = word(arrays, 0)
+        if a.offset_width:
+            return _from_offsets(a, data, word(arrays, 1), first, count, starts, sizes)
+        limit = data + a.nbytes
+        for i in range(count):
+            start = data + (first + i) * a.stride
+            if not a.wide:
+                set_word(starts, i, start)
+                set_word(sizes, i, _unpadded_size(start, a.width, limit))
+                continue
+            # Each string has a place of its own, so none has to wait for the last one's size.
+            place, size = encoded + i * a.width, -1
+            if start + a.width + VECTOR_BYTES <= limit:
+                size = _encode_ascii(place, start, a.width)
+            if size < 0:
+                size = _encode(place, start, (_unpadded_size(start, a.width, limit) + 3) >> 2)
+            set_word(starts, i, place)
             set_word(sizes, i, size)
         return 1
 

@@ -18,7 +18,7 @@ from fastops.cpu.kernels.intrinsics import (
 from fastops.cpu.kernels.lookup import ROWS_BYTES
 from fastops.cpu.kernels.memory import copy_bytes
 from fastops.cpu.kernels.simd import bits, select
-from fastops.cpu.kernels.strings import piece_at
+from fastops.cpu.kernels.strings import PIECE, piece_at, readable
 from fastops.cpu.text import Text
 from fastops.plan.table import MIX_1, MIX_2
 from fastops.plan.text import PIECE_BYTES
@@ -68,6 +68,7 @@ def _find(
         scratch(ROWS_BYTES),
         scratch(ROWS_BYTES),
     )
+    spare = scratch(PIECE_BYTES)
     _hash_all(a.seed, starts, sizes, count, limit, hashes)
     call(a.resolver.resolve, (arguments, hashes, word(arrays, 4), 0, count, rows))
     for i in range(count):
@@ -79,8 +80,9 @@ def _find(
         key = word(offsets, max(row, 0))
         differs = (word(offsets, row + 1) - key) ^ size
         for offset in range(0, 0 if differs else size, PIECE_BYTES):
-            ours = piece_at(keys + key + offset, size - offset, NO_LIMIT)
-            differs |= bits(ours != piece_at(word(starts, i) + offset, size - offset, limit))
+            theirs = readable(word(starts, i) + offset, size - offset, limit, spare)
+            unequal = bits(load(PIECE, keys + key + offset) != load(PIECE, theirs))
+            differs |= unequal & ((1 << min(size - offset, PIECE_BYTES)) - 1)
         set_word(word(arrays, 5), first + i, select(differs != 0, -1, row))
 
 

@@ -1,0 +1,177 @@
+"""The operators on Dask arrays: each block runs the ordinary operator, and nothing is computed."""
+
+import uuid
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+
+from fastops.ops.arrays import as_array, is_lazy
+from fastops.ops.types import ValuesHits, ValuesIndices
+from fastops.plan.argminmax import reduced_axes
+
+
+def _checked(operator: str, x: Any, out: Any) -> Any:
+    if out is not None:
+        raise TypeError(f"{operator}: out cannot be used with a Dask array, whose result is lazy")
+    array = x if isinstance(x, da.Array) else getattr(x, "data", None)  # as xarray holds one
+    if not isinstance(array, da.Array):
+        raise TypeError(f"{operator}: {type(x).__name__} is not a Dask array; use to_dask_array()")
+    return array
+
+
+def _sample(x: Any, shape: Any = None) -> Any:
+    """Stands in for a block, to check the arguments now and to learn the result's dtype."""
+    return np.broadcast_to(np.zeros((), x.dtype), (0,) * max(x.ndim, 1) if shape is None else shape)
+
+
+def search(
+    run: Callable[..., Any], operator: str, x: Any, axis: Any, keepdims: Any, dtype: Any, ties: Any,
+    return_values: Any, fill: Any, out: Any, backend: Any,
+) -> Any:  # fmt: skip
+    """Each block gives candidates (value, index), and a tree of the same operator merges them."""
+    x = _checked(operator, x, out)
+    if np.isnan(x.shape).any():
+        raise ValueError(f"{operator}: x has chunks of unknown size; call x.compute_chunk_sizes()")
+    axes = tuple(reduced_axes(operator, x.shape, axis))
+    extents = tuple(x.shape[i] for i in axes)
+    empty = _sample(x, (0, *extents))
+    index_dtype = run(
+        operator,
+        empty,
+        tuple(range(1, empty.ndim)),
+        keepdims,
+        dtype,
+        ties,
+        return_values,
+        fill,
+        None,
+        backend,
+    )
+    index_dtype = (index_dtype[1] if return_values else index_dtype).dtype
+
+    def best(block: Any, over: Any, kind: Any, blank: Any, values: bool = True) -> Any:
+        return run(operator, block, over, True, kind, ties, values, blank, None, backend)
+
+    # Blocks that are empty along a reduced axis have no candidate.
+    x = x.rechunk({i: tuple(filter(None, x.chunks[i])) for i in axes})
+    if all(x.numblocks[i] == 1 for i in axes) and not return_values:
+        whole = partial(best, over=axes, kind=index_dtype, blank=fill, values=False)
+        chunks = tuple((1,) if i in axes else c for i, c in enumerate(x.chunks))
+        indices = x.map_blocks(whole, chunks=chunks, meta=np.empty((0,) * x.ndim, index_dtype))
+        return indices if keepdims else indices.squeeze(axes)
+
+    record = np.dtype([("value", x.dtype), ("index", np.int64)])
+    chunks = tuple((1,) * len(c) if i in axes else c for i, c in enumerate(x.chunks))
+    candidates = x.map_blocks(
+        partial(_candidates, best, axes, extents, record),
+        chunks=chunks,
+        meta=np.empty((0,) * x.ndim, record),
+    )
+    merge = partial(_merge, best)
+    winners = da.reduction(
+        candidates, merge, merge, axis=axes, keepdims=True, dtype=record, meta=candidates._meta
+    )
+    indices = winners.map_blocks(
+        partial(_settle, best, index_dtype, fill), meta=np.empty((0,) * x.ndim, index_dtype)
+    )
+    results = [part if keepdims else part.squeeze(axes) for part in (winners["value"], indices)]
+    return ValuesIndices(*results) if return_values else results[1]
+
+
+def _candidates(
+    best: Any, axes: Any, extents: Any, record: Any, block: Any, block_info: Any = None
+) -> Any:
+    values, local = best(block, axes, None, -1)
+    corner = [block_info[0]["array-location"][i][0] for i in axes]
+    inside = (
+        np.unravel_index(np.maximum(local, 0), [block.shape[i] for i in axes])
+        if len(axes) > 1
+        else [local] * len(axes)
+    )
+    result = np.zeros(np.shape(local), record)
+    result["value"] = values
+    for extent, start, position in zip(extents, corner, inside, strict=True):
+        result["index"] = result["index"] * extent + start + position
+    return result
+
+
+def _merge(best: Any, candidates: Any, axis: Any, keepdims: bool) -> Any:
+    kept = [1 if i in axis else n for i, n in enumerate(candidates.shape)]
+    if candidates.shape == tuple(kept) or not candidates.size:
+        return candidates if candidates.size else np.empty(kept, candidates.dtype)
+    rows = np.moveaxis(candidates, axis, range(len(axis))).reshape(-1, *kept)
+    if len(axis) > 1:  # blocks then interleave, and the tie rule needs index order
+        rows = np.take_along_axis(rows, rows["index"].argsort(0), 0)
+    return np.take_along_axis(rows, best(rows["value"], 0, None, 0, False), 0)[0]
+
+
+def _settle(best: Any, dtype: Any, fill: Any, winners: Any) -> Any:
+    """The operator on each winner alone gives 0, or applies the rule for an all-NaN slice."""
+    value = winners["value"][None]
+    verdict = best(value, 0, dtype, fill, False)[0]
+    all_nan = best(value, 0, np.int8, 1, False)[0]
+    return np.where(all_nan, verdict, winners["index"].astype(dtype))
+
+
+def one_hot(encode: Callable[..., Any], indices: Any, axis: Any, out: Any) -> Any:
+    indices = _checked("one_hot", indices, out)
+    sample = encode(_sample(indices, (0,) * indices.ndim))
+    position = axis % sample.ndim
+    chunks = (*indices.chunks[:position], (sample.shape[position],), *indices.chunks[position:])
+    return indices.map_blocks(encode, new_axis=position, chunks=chunks, meta=sample)
+
+
+def _shipped(table: Any) -> Any:
+    """The table as one node of the graph, which a worker fetches once and keeps."""
+    key = f"hashtable-{uuid.uuid4().hex}"
+    return Delayed(key, {key: table})
+
+
+def _ask(block: Any, table: Any, method: str, backend: Any) -> Any:
+    return getattr(table, method)(block, backend=backend)
+
+
+def find(table: Any, method: str, lookups: Any, out: Any, backend: Any, shipped: Any = None) -> Any:
+    lookups = _checked(f"HashTable.{method}", lookups, out)
+    meta = _ask(_sample(lookups), table, method, backend)
+    return lookups.map_blocks(
+        _ask,
+        _shipped(table) if shipped is None else shipped,
+        method,
+        backend,
+        meta=meta,
+        dtype=meta.dtype,
+    )
+
+
+def _rows(block: Any, table: Any, default: Any, backend: Any) -> Any:
+    return table.lookup(block, default=default, backend=backend).values
+
+
+def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> Any:
+    lookups, shipped = _checked("HashTable.lookup", lookups, out), _shipped(table)
+    row = table.lookup(_sample(lookups, (0,)), backend=backend).values.shape[1:]
+    axes = tuple(range(lookups.ndim + len(row)))
+    default_axes = None
+    if default is not None and (
+        is_lazy(default) or as_array("HashTable.lookup", "default", default).ndim > len(row)
+    ):
+        default = (
+            _checked("HashTable.lookup", default, None) if is_lazy(default) else da.asarray(default)
+        )
+        if default.shape != lookups.shape + row:
+            raise ValueError(
+                f"HashTable.lookup: default has shape {default.shape}; the result has {lookups.shape + row}"
+            )
+        default, default_axes = default.rechunk(lookups.chunks + row), axes
+    sample_default = default if default_axes is None else _sample(default, (0, *row))
+    dtype = _rows(_sample(lookups, (0,)), table, sample_default, backend).dtype
+    values = da.blockwise(
+        _rows, axes, lookups, axes[: lookups.ndim], shipped, None, default, default_axes, backend, None,
+        new_axes=dict(zip(axes[lookups.ndim :], row, strict=True)), meta=np.empty((0,) * len(axes), dtype),
+    )  # fmt: skip
+    return ValuesHits(values, find(table, "contains", lookups, None, backend, shipped))

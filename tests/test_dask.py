@@ -1,0 +1,140 @@
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastops as fo
+
+import arrays
+import reference
+from arrays import assert_same
+from processes import finish, start
+
+
+@pytest.fixture(autouse=True, scope="module")
+def nothing_computes_by_itself():
+    def refuse(*_, **__):
+        raise AssertionError("a Dask array was computed")
+
+    with dask.config.set(scheduler=refuse):
+        yield
+
+
+def computed(lazy):
+    assert isinstance(lazy, da.Array)
+    result = np.asarray(lazy.compute(scheduler="synchronous"))
+    assert (result.shape, result.dtype) == (lazy.shape, lazy.dtype)
+    return result
+
+
+@settings(max_examples=120)
+@given(
+    arrays.comparable(min_rank=1, max_rank=3, most=3000, empty=False),
+    st.sampled_from(["argmax", "argmin", "nanargmax", "nanargmin"]),
+    st.sampled_from(["first", "last"]),
+    st.data(),
+)
+def test_search_across_chunks(x, name, ties, data):
+    x = x.astype(x.dtype.newbyteorder("=")) if x.dtype.kind in "iuf" else x
+    lazy = da.from_array(x, [-(-n // data.draw(st.integers(1, 5))) for n in x.shape])
+    one = st.integers(0, x.ndim - 1)
+    axis = data.draw(st.none() | one | st.lists(one, min_size=1, unique=True).map(tuple))
+    options = {"ties": ties, **({"fill_value": -1} if "nan" in name else {})}
+    values, indices = reference.arg_extreme(name, x, axis, ties)
+    assert_same(
+        computed(getattr(fo, name)(lazy, axis, dtype="i4", **options)), indices.astype("i4")
+    )
+    pair = getattr(fo, name)(lazy, axis, return_values=True, keepdims=True, **options)
+    assert_same(computed(pair.values).reshape(values.shape), values)
+
+
+def test_search_errors():
+    lazy = da.full((4, 400), np.nan, chunks=(2, 100))
+    with pytest.raises(ValueError, match="all-NaN"):
+        computed(fo.nanargmax(lazy, 1))
+    with pytest.raises(ValueError, match="cannot hold"):
+        fo.argmax(lazy, 1, dtype="u1")
+    with pytest.raises(TypeError, match="out"):
+        fo.argmax(lazy, 1, out=np.empty(4, int))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_one_hot(axis):
+    labels = np.arange(35).reshape(5, 7) % 4
+    result = fo.one_hot(da.from_array(labels, (2, 3)), 3, axis=axis, dtype="u1")
+    assert_same(computed(result), reference.one_hot(labels, 3, 1, np.uint8(0), axis))
+
+
+@pytest.mark.parametrize("row", [(), (3,)])
+def test_table(row):
+    keys, lookups = np.array([5, 7, 20]), np.arange(35).reshape(5, 7)
+    values, full = (
+        np.random.default_rng(0).random((3, *row)),
+        np.random.default_rng(1).random((5, 7, *row)),
+    )
+    table, lazy = fo.HashTable(keys, values), da.from_array(lookups, (2, 3))
+    assert_same(computed(table.find(lazy)), reference.find(keys, lookups))
+    for given_default, default in [
+        (None, None),
+        (2, 2),
+        (full[0, 0], full[0, 0]),
+        (full, full),
+        (da.from_array(full, 4), full),
+    ]:
+        result = table.lookup(lazy, default=given_default)
+        for actual, expected in zip(
+            result, reference.lookup(keys, values, lookups, default), strict=True
+        ):
+            assert_same(computed(actual), expected)
+    assert computed(
+        fo.HashTable(["a", "b"]).contains(da.from_array(np.array(["b", "c"]), 1))
+    ).tolist() == [True, False]
+
+
+def test_other_operators_refuse():
+    lazy = da.zeros(4, dtype=int)
+    for call in [
+        lambda: fo.copy(lazy),
+        lambda: fo.top_k(lazy, 1),
+        lambda: fo.take([1], lazy),
+        lambda: fo.HashTable(lazy),
+        lambda: fo.hashtable_lookup(lazy, [1], [1]),
+        lambda: fo.HashTable([1], [1.0]).lookup_pooled(lazy, mode="sum"),
+    ]:
+        with pytest.raises(TypeError, match="Dask"):
+            call()
+
+
+CLUSTER = """
+import dask.array as da, numpy as np, fastops as fo
+from distributed import Client, LocalCluster
+
+def count_builds():
+    original, fo.builds = fo.HashTable.__init__, 0
+    def counting(self, *arguments):
+        fo.builds += 1
+        original(self, *arguments)
+    fo.HashTable.__init__ = counting
+
+if __name__ == "__main__":
+    options = dict(n_workers=2, threads_per_worker=1, memory_limit="700MB", dashboard_address=None)
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        client.run(count_builds)
+        values, hits = fo.HashTable(np.arange(1000) * 2, np.ones(1000)).lookup(da.arange(4000, chunks=50))
+        assert da.compute(values.sum(), hits.sum()) == (1000, 1000)
+        print("builds", max(client.run(lambda: __import__("fastops").builds).values()))
+
+        # 2.8 GB, twice the workers' memory together, with the reduced axis in three chunks.
+        channel = da.arange(21, chunks=7, dtype="f4")[:, None, None]
+        column = da.arange(4096, chunks=1024, dtype="f4") % 21
+        scores = -abs(channel - column) + da.zeros((8192, 1), chunks=512, dtype="f4")
+        print("right", bool((fo.argmax(scores, 0, dtype="u1") == column).all().compute()))
+"""
+
+
+def test_a_cluster_of_two_processes(tmp_path):
+    (tmp_path / "cluster.py").write_text(CLUSTER)
+    output = finish(start(tmp_path / "cluster.py"))
+    assert "builds 1\n" in output and "right True\n" in output

@@ -1,0 +1,55 @@
+"""Other libraries' arrays go in without a copy, or get a message that says what to do."""
+
+import importlib
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import fastops as fo
+from fastops.ops.arrays import as_array
+
+X = np.random.default_rng(0).random(1000, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("library", "wrap", "address"),
+    [
+        ("torch", lambda torch: torch.from_numpy(X), lambda x: x.data_ptr()),
+        (
+            "jax",
+            lambda jax: jax.device_put(X, jax.devices("cpu")[0]),
+            lambda x: x.unsafe_buffer_pointer(),
+        ),
+        ("pandas", lambda pd: pd.Series(X), lambda x: x.values.ctypes.data),
+        ("xarray", lambda xr: xr.DataArray(X), lambda x: x.data.ctypes.data),
+        ("pyarrow", lambda pa: pa.array(X), lambda x: x.buffers()[1].address),
+    ],
+)
+def test_no_copy(library, wrap, address):
+    x = wrap(pytest.importorskip(library))
+    assert as_array("argmax", "x", x).ctypes.data == address(x)
+    assert fo.argmax(x) == X.argmax()
+
+
+def test_pytorch_tensors():
+    torch = pytest.importorskip("torch")
+    halves = torch.from_numpy(X).bfloat16()
+    assert as_array("argmax", "x", halves[::2]).ctypes.data == halves.data_ptr()
+    assert fo.argmax(halves) == halves.argmax()
+    assert fo.take(halves, torch.tensor([3])).dtype == ml_dtypes.bfloat16
+    with pytest.raises(TypeError, match=r"argmax: x.*tensor.detach\(\)"):
+        fo.argmax(torch.ones(2, requires_grad=True))
+    with pytest.raises(TypeError, match=r"one_hot: indices.*tensor.cpu\(\)"):
+        fo.one_hot(
+            torch.ones(
+                2, dtype=torch.int64, device="cuda" if torch.cuda.is_available() else "meta"
+            ),
+            2,
+        )
+
+
+def test_xarray_over_dask_stays_lazy():
+    xarray, da = pytest.importorskip("xarray"), importlib.import_module("dask.array")
+    labels = fo.argmax(xarray.DataArray(da.from_array(X, 100)))
+    assert isinstance(labels, da.Array) and labels.compute() == X.argmax()
