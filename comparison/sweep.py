@@ -78,9 +78,7 @@ def main() -> None:
         outcomes.append(measure(on_gpu if options.gpu else on_host, case))
 
     large = [outcome for outcome in outcomes if outcome.nbytes > judged_from]
-    print(
-        f"Seed {options.seed}: {len(large)} of {len(outcomes)} cases are above {judged_from >> 10} kB."
-    )
+    print(f"Seed {options.seed}: {len(large)} of {len(outcomes)} are over {judged_from >> 10} kB.")
     print(
         f"Their geometric mean is {geometric_mean(o.over_peer for o in large):.2f}x the peer;",
         end=" ",

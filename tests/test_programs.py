@@ -35,3 +35,8 @@ def test_photograph(tmp_path, options, request):
         request.getfixturevalue("opencl")
     finish(start(TESTS.parent / "examples/photograph.py", tmp_path / "poster.png", *options))
     assert io.imread(tmp_path / "poster.png").shape == (600, 800, 3)
+
+
+@pytest.mark.parametrize("name", ["recommender", "decoding"])
+def test_example(name):
+    assert " ms, NumPy " in finish(start(TESTS.parent / f"examples/{name}.py"))

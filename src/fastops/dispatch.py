@@ -20,7 +20,7 @@ BACKENDS = ("auto", "cpu", "opencl")
 
 # Streaming operators move each byte faster than a bus can, so on host data they stay on the
 # CPU. Probing an index that is far larger than the cache does gain, if threads are few.
-OFFLOAD_INDEX_BYTES = 64 << 20
+OFFLOAD_INDEX_BYTES = 16 << 20
 OFFLOAD_LOOKUPS = 1 << 18
 OFFLOAD_THREADS = 2
 

@@ -23,7 +23,6 @@ from fastops.plan.window import Axis, Window, padded, reach, size
 FILES = "keys", "argminmax"
 ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
 
-WAVES = 4  # times the device is filled, so that a last partial wave costs little
 LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
@@ -72,6 +71,11 @@ def _floor_power(n: int) -> int:
     return 1 << (max(n, 1).bit_length() - 1)
 
 
+def _one_wave(device: Device) -> int:
+    """Work-items that surely all run at once. A split any finer would end in a half-empty wave."""
+    return device.busy_items // 2
+
+
 def _batch(kind: int, steps: int) -> int:
     """The loads that a work-item has in flight. A last batch is padded with repeats."""
     if kind != COLUMNS:
@@ -86,9 +90,9 @@ def _rows(
     lanes = 16 // width if run.source == width and not bytewise else 1
     loads, runs = -(-run.extent // lanes), size(reduced) // run.extent
     # Few results need large teams to fill the device; a team is never too small to coalesce.
-    loads_per_item = max(min(LOADS_PER_ITEM, results * runs * loads // device.busy_items), 4)
+    loads_per_item = max(min(LOADS_PER_ITEM, results * runs * loads // _one_wave(device)), 4)
     team = min(_floor_power(max(loads // loads_per_item, min(loads // 2, 8))), device.group)
-    wanted = -(-WAVES * device.busy_items // (results * team))
+    wanted = max(_one_wave(device) // (results * team), 1)
     segments = max(min(-(-wanted // runs), loads // (team * loads_per_item)), 1)
     block = -(-loads // (segments * team)) * team * lanes
     segments = -(-run.extent // block)
@@ -106,7 +110,10 @@ def _columns(
         lanes = 1
     team = size(plan.kept) // lanes
     # Partials are written and read again, so each must stand for many elements.
-    wanted = min(-(-device.busy_items // (2 * team)), run.extent * width // (8 * WINNER_BYTES))
+    wanted = min(
+        _one_wave(device) // team if 8 * team < _one_wave(device) else 1,
+        run.extent * width // (8 * WINNER_BYTES),
+    )
     parts = max(wanted, -(-run.extent // MAX_STEPS))
     return Traversal(COLUMNS, axis, team * parts, lanes, parts, team)
 
@@ -154,7 +161,9 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         order,
         plan.tie,
         plan.prefers_end(run),
-        *map(dimensions, (plan.kept, others, plan.by_index)),
+        kept=dimensions(plan.kept),
+        reduced=dimensions(others),
+        by_index=dimensions(plan.by_index),
         run=run,
         runs=size(others),
         results=results,

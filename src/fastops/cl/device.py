@@ -50,7 +50,7 @@ def describe(context: cl.Context, device: cl.Device) -> Device:
 
 def all_devices() -> dict[str, cl.Device]:
     """By the value of PYOPENCL_CTX that chooses each."""
-    found = {}
+    found: dict[str, cl.Device] = {}
     with contextlib.suppress(cl.Error):  # how the loader says that there is no driver
         for i, platform in enumerate(cl.get_platforms()):
             found |= {f"{i}:{j}": device for j, device in enumerate(platform.get_devices())}

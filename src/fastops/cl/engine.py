@@ -37,7 +37,7 @@ _PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
 
 @cached
 def _launch_for(plan: Plan, device: Device, offsets: tuple[int, ...]) -> Launch:
-    """`offsets` are those of the plan's arrays, modulo 16: they decide how wide an access can be."""
+    """`offsets`, of the plan's arrays and modulo 16, decide how wide an access can be."""
     return _PREPARE[type(plan)](plan, device, offsets)
 
 
@@ -48,7 +48,8 @@ def _reporting_failures(function: Function) -> Function:
             return function(*arguments)
         except cl.MemoryError as error:
             raise BackendError(
-                "the OpenCL device is out of memory; free device arrays, split the data, or use backend='cpu'"
+                "the OpenCL device is out of memory; free device arrays, "
+                "split the data, or use backend='cpu'"
             ) from error
         except cl.Error as error:
             raise BackendError(
@@ -78,7 +79,8 @@ def _admit(chain: Chain, array: Array) -> Array:
             chain.stream.device.context,
         ):
             raise BackendError(
-                "the device arrays belong to different OpenCL contexts; move them to one queue with to_host and to_device"
+                "the device arrays belong to different OpenCL contexts; "
+                "move them to one queue with to_host and to_device"
             )
     chain.after(array)
     return array

@@ -52,9 +52,17 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         return nothing
     period = math.lcm(width, 16) // 16
     arguments = OneHot(
-        reader(plan.indices), count, count * depth, width, plan.wrap,
-        _pattern(plan.on), _pattern(plan.off), Divisor(depth, *divisor(depth)[1:]), divisor(inner), divisor(period),
-    )  # fmt: skip
+        reader(plan.indices),
+        count,
+        count * depth,
+        width,
+        plan.wrap,
+        _pattern(plan.on),
+        _pattern(plan.off),
+        Divisor(depth, *divisor(depth)[1:]),
+        divisor(inner),
+        divisor(period),
+    )
     macros = {
         "INDEX_WIDTH": index_width(plan.indices, offsets[0]),
         "STRICT": plan.refuses,

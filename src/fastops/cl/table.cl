@@ -39,12 +39,11 @@ KERNEL build(IN(keys), OUT(index), ARGUMENTS) {
     UNPACK;
     keys += keys_at;
     const Resolver *r = &a.resolver;
-    idx pass = get_global_id(0);
-    const idx length = a.length.value, row = length - 1 - peel(&pass, a.length);  // winners first
+    const idx row = a.length - 1 - get_global_id(0);  // winners tend to come first
+    if (row < 0) return;
     const long key = read_index(keys, &r->reader, row);
+    if (row + 1 < a.length && read_index(keys, &r->reader, row + 1) == key) return;
     const ulong hash = hash_of(key, r);
-    if (mul_hi((uint)(hash >> 32), (uint)a.passes) != pass) return;
-    if (row + 1 < length && read_index(keys, &r->reader, row + 1) == key) return;
     for (uint bucket = home_of(hash, r);; bucket = next_bucket(bucket, r)) {
         global uchar *line = index + index_at + (size_t)bucket * BUCKET_BYTES;
         volatile global uint *rows = (volatile global uint *)(line + 8 * SLOTS);

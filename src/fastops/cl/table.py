@@ -5,16 +5,12 @@ from typing import Any, NamedTuple
 from fastops.cl.chain import Chain
 from fastops.cl.device import Device
 from fastops.cl.indices import Reader, index_reach, index_width, reader
-from fastops.cl.program import Divisor, Launch, bind, divisor, nothing
+from fastops.cl.program import Launch, bind, nothing
 from fastops.plan import table as layout
 from fastops.plan.lookup import Rows
 from fastops.plan.table import BuildPlan
 
 FILES = "indices", "table"
-
-# The keys are read several times, each time for one part of the index, which stays in the cache.
-PASS_BYTES = 20 << 20
-MAX_PASSES = 8
 
 
 class Resolver(NamedTuple):
@@ -29,8 +25,7 @@ class Resolver(NamedTuple):
 
 class Build(NamedTuple):
     resolver: Resolver
-    length: Divisor
-    passes: int
+    length: int
 
 
 def resolver(rows: Rows) -> Resolver:
@@ -53,13 +48,8 @@ def defines(rows: Rows, offset: int) -> dict[str, int]:
 def prepare(plan: BuildPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     rows, count = Rows(plan.keys, plan.table), plan.keys.length
     macros = defines(rows, offsets[0]) | {"BUILD": 1}
-    passes = min(plan.table.nbytes // PASS_BYTES + 1, MAX_PASSES)
-    arguments = Build(resolver(rows), divisor(count), passes)
-    insert = (
-        bind(device, FILES, "build", macros, arguments, count * passes, index_reach(plan.keys))
-        if count
-        else nothing
-    )
+    arguments, farthest = Build(resolver(rows), count), index_reach(plan.keys)
+    insert = bind(device, FILES, "build", macros, arguments, count, farthest) if count else nothing
 
     def launch(chain: Chain, keys: Any, index: Any) -> None:
         insert(chain, keys, chain.zero(index))

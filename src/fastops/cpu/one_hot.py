@@ -10,6 +10,8 @@ from fastops.cpu.launch import Launch, Table, bind, nothing
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
 from fastops.cpu.variants import WIDTHS, item_class
+from fastops.plan.base import UINT8
+from fastops.plan.indices import Indices
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.window import Axis
 
@@ -71,7 +73,7 @@ def prepare(plan: OneHotPlan) -> Launch:
     plane = inner * width
     window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)
     tiles = walk(window, [Cut(2, inners), Cut(0, outers), Cut(1, labels)])
-    ready = plan.indices == ((Axis(plan.indices.length, 1, 1),), np.uint8) and not plan.refuses
+    ready = plan.indices == Indices((Axis(plan.indices.length, 1, 1),), UINT8) and not plan.refuses
     byte = np.arange(PERMUTE_BYTES)
     arguments = OneHot(
         reader(plan.indices, index_width),

@@ -100,7 +100,7 @@ def _items(plan: CopyPlan) -> Choice:
 
 
 def _ahead(row: Axis, run: Axis, crosswise: bool) -> int:
-    """From a source address to one that will be read soon: along a long row, else in a later one."""
+    """From a source address to one that is read soon: along a long row, else in a later one."""
     row_bytes = run.extent * abs(run.source) or 1
     if crosswise or row.extent == 1 or row_bytes > 4 * AHEAD_BYTES:
         return (CROSSWISE_BYTES if crosswise else AHEAD_BYTES) * (1 if run.source > 0 else -1)

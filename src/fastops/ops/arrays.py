@@ -54,10 +54,7 @@ def from_tensor(value: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(value, torch.Tensor):
         # JAX would copy from its device without a word.
-        if any(
-            device.platform != "cpu"
-            for device in getattr(value, "sharding", None) and value.devices() or ()
-        ):
+        if hasattr(value, "sharding") and any(d.platform != "cpu" for d in value.devices()):
             raise TypeError("it is on an accelerator; pass jax.device_get(array)")
         return value
     if value.device.type != "cpu":

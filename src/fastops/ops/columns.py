@@ -46,7 +46,7 @@ def read_column(operator: str, name: str, value: Any) -> Column:
         first = value
         while isinstance(first, list | tuple | range) and first:
             first = first[0]
-        if isinstance(first, int | np.integer | np.bool_) or getattr(first, "ndim", 0):
+        if isinstance(first, int | np.integer | np.bool_) or hasattr(first, "ndim"):
             array = arrays.converted(operator, name, value)
             if array.dtype.kind in "biu":
                 return Column("integers", array.shape, array)
@@ -103,8 +103,8 @@ def _from_objects(operator: str, name: str, objects: Any) -> Column:
             if not _is_null(item):
                 error = ValueError if isinstance(item, list | tuple) else TypeError
                 raise error(
-                    f"{operator}: {name} holds {show(item)}, of type {type(item).__name__}; it must "
-                    "be a regular array of only integers, only str or only bytes"
+                    f"{operator}: {name} holds {show(item)}, of type {type(item).__name__}; "
+                    "it must be a regular array of only integers, only str or only bytes"
                 )
         items = [item if isinstance(item, base) else BLANKS[kind] for item in items]
 

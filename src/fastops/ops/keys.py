@@ -95,7 +95,7 @@ class TextKeys:
             )
         offsets = np.zeros(given.strings.length + 1, INT64)
         # If two different keys share a hash, one of them is not found, and another seed is tried.
-        for self.seed in itertools.count(SEED >> 1):  # noqa: B020
+        for self.seed in itertools.count(SEED >> 1):
             lengths, hashes = _run(
                 text_plans.plan_measure(operator, given.strings, self.seed), given
             )

@@ -165,13 +165,24 @@ def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> An
         )
         if default.shape != lookups.shape + row:
             raise ValueError(
-                f"HashTable.lookup: default has shape {default.shape}; the result has {lookups.shape + row}"
+                f"HashTable.lookup: default has shape {default.shape}; "
+                f"the result has {lookups.shape + row}"
             )
         default, default_axes = default.rechunk(lookups.chunks + row), axes
     sample_default = default if default_axes is None else _sample(default, (0, *row))
     dtype = _rows(_sample(lookups, (0,)), table, sample_default, backend).dtype
     values = da.blockwise(
-        _rows, axes, lookups, axes[: lookups.ndim], shipped, None, default, default_axes, backend, None,
-        new_axes=dict(zip(axes[lookups.ndim :], row, strict=True)), meta=np.empty((0,) * len(axes), dtype),
-    )  # fmt: skip
+        _rows,
+        axes,
+        lookups,
+        axes[: lookups.ndim],
+        shipped,
+        None,
+        default,
+        default_axes,
+        backend,
+        None,
+        new_axes=dict(zip(axes[lookups.ndim :], row, strict=True)),
+        meta=np.empty((0,) * len(axes), dtype),
+    )
     return ValuesHits(values, find(table, "contains", lookups, None, backend, shipped))

@@ -1,5 +1,6 @@
 """HashTable and hashtable_lookup."""
 
+from types import GenericAlias
 from typing import Any, Literal
 
 import numpy as np
@@ -46,6 +47,7 @@ class HashTable:
     """
 
     __module__ = "fastops"  # the name in pickles, whatever the package's layout becomes
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
     _keys: IntegerKeys | TextKeys
 
     def __init__(self, keys: ArrayLike, values: ArrayLike | None = None) -> None:
@@ -75,9 +77,8 @@ class HashTable:
             By default fastops' own queue on the default device.
         """
         keys = self._keys.to_device(queue)
-        return HashTable(
-            keys, None if self._values is None else to_device(self._values, keys.queue)
-        )
+        values: Any = None if self._values is None else to_device(self._values, keys.queue)
+        return HashTable(keys, values)
 
     def __len__(self) -> int:
         """The number of rows, duplicates included."""

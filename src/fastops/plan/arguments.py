@@ -94,6 +94,6 @@ def dtype_of(operator: str, value: Any) -> DType:
 def check_movable(operator: str, name: str, dtype: DType) -> None:
     if dtype.hasobject or dtype.subdtype or not dtype.itemsize:
         raise TypeError(
-            f"{operator}: {name} has dtype {dtype}; only dtypes of a fixed, nonzero size that hold no "
-            "Python objects are allowed"
+            f"{operator}: {name} has dtype {dtype}; only dtypes of a fixed, nonzero size that "
+            "hold no Python objects are allowed"
         )

@@ -6,8 +6,8 @@ The index is an array of 64-byte buckets, so that a probe reads one cache line::
     bytes 40-59   five 32-bit rows, each plus one. Zero marks a free slot: no key is reserved.
     bytes 60-63   the overflow filter. A key that found this bucket full set bit `hash % 32`.
 
-The first slot that matches counts. A key that overflows goes to the next bucket, wrapping around inside its
-group of buckets, so threads can build different groups without locks.
+The first slot that matches counts. A key that overflows goes to the next bucket, wrapping around
+inside its group of buckets, so threads can build different groups without locks.
 """
 
 import os

@@ -1,0 +1,148 @@
+"""Result types for type checkers: host, device or lazy, and one array or a pair."""
+
+# mypy: disable-error-code="overload-overlap"
+
+from collections.abc import Sequence
+from typing import Any, Generic, Literal, Protocol, SupportsIndex, TypedDict, Unpack, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from typing_extensions import TypeVar
+
+from fastops import infer as infer
+from fastops.errors import BackendError as BackendError
+from fastops.ops.transfer import to_device as to_device
+from fastops.ops.transfer import to_host as to_host
+from fastops.ops.types import Array, Backend, DeviceArray, Queue
+from fastops.ops.types import ValuesHits as ValuesHits
+from fastops.ops.types import ValuesIndices as ValuesIndices
+from fastops.ops.warmup import warmup as warmup
+from fastops.threads import get_num_threads as get_num_threads
+from fastops.threads import set_num_threads as set_num_threads
+
+__version__: str
+
+class _DaskArray(Protocol):
+    def __dask_keys__(self) -> Any: ...
+    def __index__(self) -> Any: ...
+
+_Lazy = TypeVar("_Lazy", bound=_DaskArray)
+_Where = TypeVar("_Where", default=Array)  # where a table's results live
+_Data = ArrayLike | DeviceArray
+_Host = ArrayLike | Sequence[object]
+_Keys = _Host | DeviceArray
+_Axes = int | tuple[int, ...] | None
+_Entries = Sequence[SupportsIndex] | NDArray[Any]
+_Indices = NDArray[np.integer[Any]]
+_Pair = ValuesIndices[DeviceArray, DeviceArray]
+_Found = ValuesHits[DeviceArray, DeviceArray]
+
+class _Common(TypedDict, total=False):
+    out: Any
+    backend: Backend
+
+class _Search(_Common, total=False):
+    dtype: DTypeLike | None
+    ties: Literal["first", "last"]
+    fill_value: int | None  # nanargmax and nanargmin only
+
+class _Top(_Common, total=False):
+    axis: int
+    mode: Literal["largest", "smallest"]
+
+class _Masks(_Common, total=False):
+    begin_mask: int
+    end_mask: int
+    ellipsis_mask: int
+    new_axis_mask: int
+    shrink_axis_mask: int
+
+class _OneHot(_Common, total=False):
+    on_value: Any
+    off_value: Any
+    axis: int
+    dtype: DTypeLike | None
+    out_of_range: Literal["off", "wrap", "raise"]
+
+class _Lookup(_Common, total=False):
+    default: Any
+
+class _Pool(_Common, total=False):
+    weights: _Data | None
+
+# fmt: off
+@overload
+def argmax(x: _Lazy, axis: _Axes = None, *, keepdims: bool = False, return_values: Literal[False] = False, **options: Unpack[_Search]) -> _Lazy: ...
+@overload
+def argmax(x: _Lazy, axis: _Axes = None, *, keepdims: bool = False, return_values: Literal[True], **options: Unpack[_Search]) -> ValuesIndices[_Lazy, _Lazy]: ...
+@overload
+def argmax(x: ArrayLike, axis: None = None, *, keepdims: Literal[False] = False, return_values: Literal[False] = False, **options: Unpack[_Search]) -> np.integer[Any]: ...
+@overload
+def argmax(x: ArrayLike, axis: None = None, *, keepdims: Literal[False] = False, return_values: Literal[True], **options: Unpack[_Search]) -> ValuesIndices[np.generic, np.integer[Any]]: ...
+@overload
+def argmax(x: ArrayLike, axis: _Axes = None, *, keepdims: bool = False, return_values: Literal[False] = False, **options: Unpack[_Search]) -> _Indices: ...
+@overload
+def argmax(x: ArrayLike, axis: _Axes = None, *, keepdims: bool = False, return_values: Literal[True], **options: Unpack[_Search]) -> ValuesIndices[Array, _Indices]: ...
+@overload
+def argmax(x: DeviceArray, axis: _Axes = None, *, keepdims: bool = False, return_values: Literal[False] = False, **options: Unpack[_Search]) -> DeviceArray: ...
+@overload
+def argmax(x: DeviceArray, axis: _Axes = None, *, keepdims: bool = False, return_values: Literal[True], **options: Unpack[_Search]) -> _Pair: ...
+
+argmin = argmax
+nanargmax = argmax
+nanargmin = argmax
+
+@overload
+def top_k(x: ArrayLike, k: int, **options: Unpack[_Top]) -> ValuesIndices[Array, NDArray[np.int64]]: ...
+@overload
+def top_k(x: DeviceArray, k: int, **options: Unpack[_Top]) -> _Pair: ...
+@overload
+def strided_slice(x: ArrayLike, begin: _Entries, end: _Entries, strides: _Entries | None = None, **options: Unpack[_Masks]) -> Array: ...
+@overload
+def strided_slice(x: DeviceArray, begin: _Entries, end: _Entries, strides: _Entries | None = None, **options: Unpack[_Masks]) -> DeviceArray: ...
+@overload
+def copy(x: ArrayLike, **options: Unpack[_Common]) -> Array: ...
+@overload
+def copy(x: DeviceArray, **options: Unpack[_Common]) -> DeviceArray: ...
+@overload
+def one_hot(indices: _Lazy, depth: int, **options: Unpack[_OneHot]) -> _Lazy: ...
+@overload
+def one_hot(indices: ArrayLike, depth: int, **options: Unpack[_OneHot]) -> Array: ...
+@overload
+def one_hot(indices: DeviceArray, depth: int, **options: Unpack[_OneHot]) -> DeviceArray: ...
+@overload
+def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None, **options: Unpack[_Common]) -> Array: ...
+@overload
+def take(x: _Data, indices: _Data, axis: int | None = None, **options: Unpack[_Common]) -> DeviceArray: ...
+@overload
+def hashtable_lookup(lookups: _Host, keys: _Host, values: ArrayLike, **options: Unpack[_Lookup]) -> ValuesHits[Array, NDArray[np.bool_]]: ...
+@overload
+def hashtable_lookup(lookups: _Keys, keys: _Keys, values: _Data, **options: Unpack[_Lookup]) -> _Found: ...
+
+class HashTable(Generic[_Where]):
+    @overload
+    def __init__(self: HashTable[Array], keys: _Host, values: ArrayLike | None = None) -> None: ...
+    @overload
+    def __init__(self: HashTable[DeviceArray], keys: _Keys, values: _Data | None = None) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    def to_device(self, queue: Queue | None = None) -> HashTable[DeviceArray]: ...
+    @overload
+    def lookup(self, lookups: _Lazy, **options: Unpack[_Lookup]) -> ValuesHits[_Lazy, _Lazy]: ...
+    @overload
+    def lookup(self, lookups: _Host, **options: Unpack[_Lookup]) -> ValuesHits[_Where, _Where]: ...
+    @overload
+    def lookup(self, lookups: DeviceArray, **options: Unpack[_Lookup]) -> _Found: ...
+    @overload
+    def find(self, lookups: _Lazy, **options: Unpack[_Common]) -> _Lazy: ...
+    @overload
+    def find(self, lookups: _Host, **options: Unpack[_Common]) -> _Where: ...
+    @overload
+    def find(self, lookups: DeviceArray, **options: Unpack[_Common]) -> DeviceArray: ...
+    contains = find
+    @overload
+    def lookup_pooled(self, lookups: _Host, offsets: ArrayLike | None = None, *, mode: Literal["sum", "mean", "max"], **options: Unpack[_Pool]) -> _Where: ...
+    @overload
+    def lookup_pooled(self, lookups: _Keys, offsets: _Data | None = None, *, mode: Literal["sum", "mean", "max"], **options: Unpack[_Pool]) -> DeviceArray: ...
+# fmt: on
