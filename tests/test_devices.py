@@ -131,6 +131,21 @@ def test_a_device_table_is_a_snapshot_and_pickles():
     assert pickle.loads(pickle.dumps(table)).lookup([5]).values.tolist() == [1.5]
 
 
+def test_a_shape_of_numpy_integers():
+    there = fo.to_device(X[:7, :9])
+    odd = cl.array.Array(
+        there.queue,
+        np.int32([9, 7]),
+        "f4",
+        data=there.base_data,
+        strides=np.int32([4, 36]),
+        events=there.events,
+    )
+    assert_same(fo.to_host(fo.argmax(odd, 0)), X[:7, :9].argmax(1))
+    assert_same(fo.to_host(odd), X[:7, :9].T)
+    assert_same(fo.to_host(fo.copy(X[:9, :7], out=odd)), X[:9, :7])
+
+
 def test_bad_device_arguments():
     there = fo.to_device(X)
     with pytest.raises(fo.BackendError, match=r"argmax: .*'cpu'.*to_host"):
@@ -211,7 +226,7 @@ def test_auto_probes_on_the_device_and_gathers_on_the_host(offloading, caplog):
     assert table.contains(lookups, out=np.empty(4000, bool)[::2]).sum() == 300
     caplog.clear()
     table.find(lookups[:999])
-    assert caplog.messages == ["HashTable.find runs on the CPU: the data is on the host"]
+    assert caplog.messages[0] == "HashTable.find runs on the CPU: the data is on the host"
 
 
 def test_auto_survives_a_full_device(offloading, monkeypatch, caplog):

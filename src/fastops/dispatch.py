@@ -17,6 +17,7 @@ from fastops.plan.strided_slice import plan_copy
 log = getLogger("fastops")
 
 BACKENDS = ("auto", "cpu", "opencl")
+NOTHING = empty(0, "u1")  # stands in for an array that a plan does not use
 
 # Streaming operators move each byte faster than a bus can, so on host data they stay on the
 # CPU. Probing an index that is far larger than the cache does gain, if threads are few.
@@ -155,26 +156,15 @@ def _with_probes_offloaded(
 ) -> list[Any]:
     """Probe on the accelerator if there is one. Values never leave the host."""
     lookups, *others, index = inputs
-    reason = (
-        "the device failed on this table before" if index.offload_failed else _why_no_accelerator()
-    )
-    if reason is None:
+    reason = "the device failed on this table" if index.offload_failed else _why_no_accelerator()
+    if reason is not None:
+        return _on_cpu(plan, inputs, outs, reason)
+    try:
+        if isinstance(plan, FindPlan):
+            return _on_opencl(plan, inputs, outs, None, "the table is large")
         find, gather = plan.split()
-        try:
-            (found,) = _on_opencl(find, (lookups, index), None, None, "the table is large")
-        except BackendError as error:
-            index.offload_failed, reason = True, str(error)
-        else:
-            last = gather or plan_copy(found.shape, found.strides, found.dtype)
-            if gather is None and outs is None:
-                return [found]
-            return _on_cpu(
-                last,
-                (found, *others, NOTHING) if gather else (found,),
-                outs,
-                "the rows are on the host",
-            )
-    return _on_cpu(plan, inputs, outs, reason)
-
-
-NOTHING = empty(0, "u1")  # stands in for an array that a plan does not use
+        (rows,) = _on_opencl(find, (lookups, index), None, None, "the table is large")
+    except BackendError as error:
+        index.offload_failed = True
+        return _on_cpu(plan, inputs, outs, str(error))
+    return _on_cpu(gather, (rows, *others, NOTHING), outs, "the values are on the host")

@@ -39,7 +39,7 @@ def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
     if out is None:
         return None
     on_device = backends.on_device(out)
-    if not on_device and (not isinstance(out, np.ndarray) or hasattr(out, "mask")):
+    if not on_device and (not isinstance(out, np.ndarray) or hasattr(type(out), "mask")):
         raise TypeError(
             f"{operator}: {name} must be a NumPy or device array, not {type(out).__name__}"
         )

@@ -100,7 +100,7 @@ def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
 def _copy(chain: Chain, source: Array, target: Array) -> Array:
     _execute(
         chain,
-        plan_copy(source.shape, source.strides, source.dtype, target.strides),
+        plan_copy(source.shape, source.strides, source.dtype, tuple(map(int, target.strides))),
         [source, target],
     )
     return target

@@ -12,7 +12,7 @@ import numpy as np
 from fastops.cpu.launch import Table
 from fastops.cpu.target import PERMUTE_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS
-from fastops.plan.window import Window
+from fastops.plan.window import UNIT, Axis, Window, with_row_axis
 
 # Times, in units of one load and permutation.
 CHUNK_COST = 1.5
@@ -23,10 +23,10 @@ ITEM_COST = 1.3  # of moving one item without this kernel
 class Pattern(NamedTuple):
     window: Window  # its last axis steps from one period to the next
     chunk: int  # bytes of the result, a whole number of periods
-    offsets: Table  # where in the source each byte of a chunk is
+    outputs: Axis  # rows, such as colour planes, that are all picked from the same loads
     starts: Table  # where each load is
-    owners: Table  # which load has each byte
-    lanes: Table  # and in which lane
+    offsets: Table  # for each output: where in the source each byte of a chunk is
+    tables: Table  # for each output: the lane of each byte, and then the load that has it
 
     @property
     def reach(self) -> tuple[int, int]:
@@ -69,7 +69,16 @@ def find_pattern(window: Window, item: int, best_cost: float) -> Pattern | None:
 
 
 def _tabulate(window: Window, chunk: list[int], loads: list[int]) -> Pattern:
-    offsets, starts = np.resize(chunk, PERMUTE_BYTES), np.array(loads)
+    (*outer, row, run), crosswise = with_row_axis(window)
+    outputs = UNIT
+    if crosswise and len(loads) > 1 and row.extent <= MAX_SHUFFLE_LOADS:
+        shared = _cover([offset + i * row.source for i in range(row.extent) for offset in chunk])
+        if len(shared) == len(loads):
+            window, outputs, loads = (*outer, run), row, shared
+    offsets = np.add.outer(
+        np.arange(outputs.extent) * outputs.source, np.resize(chunk, PERMUTE_BYTES)
+    )
+    starts = np.array(loads)
     owners = np.searchsorted(starts, offsets, side="right") - 1
-    lanes = offsets - starts[owners]
-    return Pattern(window, len(chunk), offsets, starts, owners.astype("u1"), lanes.astype("u1"))
+    tables = np.hstack([offsets - starts[owners], owners]).astype(np.uint8)
+    return Pattern(window, len(chunk), outputs, starts, offsets, tables)

@@ -41,12 +41,12 @@ class Shuffle(NamedTuple):
     chunk: int
     advance: int
     ahead: int
-    crosswise: int
+    outputs: int
+    output_step: int
     safe_start: int  # chunks that start in this range can be loaded as whole vectors
     safe_length: int
     starts: Table
-    lanes: Table
-    owners: Table
+    tables: Table
     offsets: Table
 
 
@@ -123,12 +123,12 @@ def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
         chunk=pattern.chunk,
         advance=pattern.chunk // run.target * run.source,
         ahead=_ahead(row, run, crosswise),
-        crosswise=crosswise,
+        outputs=pattern.outputs.extent,
+        output_step=pattern.outputs.target,
         safe_start=safe_start,
         safe_length=max(high - pattern.reach[1] - safe_start + 1, 0),
         starts=np.resize(pattern.starts, 4),
-        lanes=pattern.lanes,
-        owners=pattern.owners,
+        tables=pattern.tables,
         offsets=pattern.offsets,
     )
     return library.address("strided_slice.shuffle", len(pattern.starts)), arguments

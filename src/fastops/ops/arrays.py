@@ -1,5 +1,6 @@
 """Turns what users pass into arrays, without a copy and without losing meaning."""
 
+import copy
 import sys
 from typing import Any
 
@@ -14,8 +15,10 @@ EXACT_IN_FLOAT = 2**53
 
 
 def as_array(operator: str, name: str, value: Any) -> Any:
-    if type(value) is ndarray or backends.on_device(value):
+    if type(value) is ndarray:
         return value
+    if backends.on_device(value):
+        return _with_python_ints(value)
     array = converted(operator, name, value)
     if array.dtype.kind == "f" and isinstance(value, list | tuple):
         return _without_rounding(operator, name, value, array)
@@ -27,8 +30,17 @@ def as_array(operator: str, name: str, value: Any) -> Any:
     return array
 
 
+def _with_python_ints(array: Any) -> Any:
+    """PyOpenCL keeps NumPy's integers in a shape, and those would overflow in a plan."""
+    if type(sum(array.shape) + sum(array.strides)) is int:
+        return array
+    twin = copy.copy(array)
+    twin.shape, twin.strides = tuple(map(int, array.shape)), tuple(map(int, array.strides))
+    return twin
+
+
 def converted(operator: str, name: str, value: Any) -> Any:
-    if isinstance(value, ndarray) and hasattr(value, "mask"):
+    if isinstance(value, ndarray) and hasattr(type(value), "mask"):
         raise TypeError(
             f"{operator}: {name} is a masked array, whose mask would be dropped; "
             f"pass {name}.filled(fill_value) or {name}.data"

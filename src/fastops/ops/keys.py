@@ -86,13 +86,6 @@ class TextKeys:
 
     def __init__(self, operator: str, column: Column) -> None:
         self.kind, given = column.kind, column.values
-        if column.codes is not None:
-            names = np.array(TextKeys(operator, Column(self.kind, (), given))._strings(), object)
-            given = (
-                read_column(operator, "keys", names[column.codes]).values
-                if len(column.codes)
-                else with_offsets(np.empty(0, np.uint8), np.zeros(1, INT64))
-            )
         offsets = np.zeros(given.strings.length + 1, INT64)
         # If two different keys share a hash, one of them is not found, and another seed is tried.
         for self.seed in itertools.count(SEED >> 1):
@@ -112,15 +105,13 @@ class TextKeys:
     def snapshot(self, operator: str) -> "TextKeys":
         return self
 
-    def _strings(self) -> list[Any]:
+    def strings(self) -> list[Any]:
         data, bounds = self.text.data.tobytes(), itertools.pairwise(self.text.offsets.tolist())
         keys = [data[start:end] for start, end in bounds]
-        return (
-            [key.decode("utf-8", "surrogatepass") for key in keys] if self.kind == "text" else keys
-        )
+        return [key.decode(errors="surrogatepass") for key in keys] if self.kind == "text" else keys
 
     def stored(self) -> Any:
-        return self._strings() or np.empty(0, "U1" if self.kind == "text" else "S1")
+        return self.strings() or np.empty(0, "U1" if self.kind == "text" else "S1")
 
     def to_device(self, queue: Any) -> Any:
         raise BackendError(
@@ -158,6 +149,9 @@ def _run(plan: Plan, text: Text, *more: Any) -> list[Any]:
 def read_keys(operator: str, keys: Any, values: Any) -> IntegerKeys | TextKeys:
     column = without_nulls(operator, "keys", read_column(operator, "keys", keys))
     check_keys_shape(operator, column.shape, None if values is None else values.shape)
+    if column.codes is not None:  # each key needs its own bytes
+        names = TextKeys(operator, column).strings()
+        return read_keys(operator, [names[code] for code in column.codes], values)
     if isinstance(column.values, Text):
         return TextKeys(operator, column)
     if column.values.dtype == object:

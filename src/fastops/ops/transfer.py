@@ -63,6 +63,7 @@ def to_host(d: DeviceArray, *, out: Array | None = None) -> Array:
         raise TypeError(f"to_host: d must be a pyopencl.array.Array, not {type(d).__name__}")
     if backends.on_device(out):
         raise TypeError("to_host: out must be a NumPy array, not a device array")
+    d = as_array("to_host", "d", d)
     outputs.checked(Plan("to_host", (Result(d.shape, d.dtype),)), out)
     result: Array = backends.opencl().to_host(d, out, dispatch.queue_of(d))
     return result

@@ -48,9 +48,6 @@ class FindPlan(Plan):
 
     rows: Rows
 
-    def split(self) -> tuple["FindPlan", None]:
-        return self, None
-
 
 @dataclass(frozen=True, eq=False)
 class GatherPlan(Plan):

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
-from fastops.cpu.kernels.memory import part_storer, prefetch_range, strided_mover
+from fastops.cpu.kernels.memory import copy_bytes, part_storer, prefetch_range, strided_mover
 from fastops.cpu.kernels.simd import (
+    Vec,
     below,
     load_transposed,
     permute,
@@ -16,6 +17,9 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.strided_slice import TRANSPOSE_SCRATCH, Items, Shuffle, Transpose
 from fastops.cpu.target import PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.variants import MAX_SHUFFLE_LOADS
+
+TABLES_BYTES = 2 * PERMUTE_BYTES * MAX_SHUFFLE_LOADS
 
 
 def items(piece: int, exact: bool) -> Callable[..., int]:
@@ -43,40 +47,60 @@ def shuffle(loads: int) -> Callable[..., int]:
     kind = vector(1, PERMUTE_BYTES)
     store_part = part_storer(PERMUTE_BYTES)
 
+    @helper
+    def pick(vectors: Vec, lanes: int) -> Vec:
+        owners, chunk = load(kind, lanes + PERMUTE_BYTES), permute(vectors[0], lanes)
+        for i in range(1, loads):
+            chunk = select(owners == i, permute(vectors[i], lanes), chunk)
+        return chunk
+
+    @helper
+    def shuffle_row(a: Shuffle, x: int, offset: int, target: int, size: int, tables: int) -> None:
+        starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
+        outputs, end = a.outputs if loads > 1 else 1, target + size
+        while target < end:
+            source = x + offset
+            if below(offset - a.safe_start, a.safe_length):
+                for i in range(loads):
+                    prefetch(source + starts[i] + a.ahead)
+                # Those beyond `loads` are never used, and so never read.
+                vectors = (
+                    load(kind, source + starts[0]),
+                    load(kind, source + starts[1]),
+                    load(kind, source + starts[2]),
+                    load(kind, source + starts[3]),
+                )
+                for output in range(outputs):
+                    chunk = pick(vectors, tables + output * 2 * PERMUTE_BYTES)
+                    if target + PERMUTE_BYTES <= end:  # the next chunk overwrites the excess
+                        store(target + output * a.output_step, chunk)
+                    else:
+                        store_part(target + output * a.output_step, chunk, end - target)
+            else:  # whole vectors would reach outside x
+                for output in range(outputs):
+                    for i in range(min(a.chunk, end - target)):
+                        byte = source + word(a.offsets, output * PERMUTE_BYTES + i)
+                        move_piece(target + output * a.output_step + i, byte, 1)
+            offset += a.advance
+            target += a.chunk
+
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Shuffle, arguments)
-        table, owner = scratch(PERMUTE_BYTES), load(kind, a.owners)
-        store(table, load(kind, a.lanes))  # aligned, since it is read for every chunk
-        starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
-        x = word(arrays, 0) + a.offset
+        tables = scratch(TABLES_BYTES)  # aligned, since they are read for every chunk
+        copy_bytes(tables, a.tables, a.outputs * 2 * PERMUTE_BYTES)
         for number in range(first, end):
             tile = locate(a.walk, number)
             periods, rows, _, _ = tile.counts
             for row in range(rows):
-                source = x + tile.source + row * a.row.source
-                target = word(arrays, 1) + tile.target + row * a.row.target
-                row_end = target + periods * a.period
-                # Rows that read the same lines share the work of prefetching them.
-                ahead = a.ahead + word(a.starts, row % loads * a.crosswise)
-                while target < row_end:
-                    if below(source - x - a.safe_start, a.safe_length):
-                        prefetch(source + ahead)
-                        if not a.crosswise:
-                            for i in range(1, loads):
-                                prefetch(source + starts[i] + a.ahead)
-                        chunk = permute(load(kind, source + starts[0]), table)
-                        for i in range(1, loads):
-                            other = permute(load(kind, source + starts[i]), table)
-                            chunk = select(owner == i, other, chunk)
-                        if target + PERMUTE_BYTES <= row_end:
-                            store(target, chunk)  # the next chunk overwrites the excess
-                        else:
-                            store_part(target, chunk, row_end - target)
-                    else:  # whole vectors would reach outside x
-                        for i in range(min(a.chunk, row_end - target)):
-                            move_piece(target + i, source + word(a.offsets, i), 1)
-                    source += a.advance
-                    target += a.chunk
+                offset, target = tile.source + row * a.row.source, tile.target + row * a.row.target
+                shuffle_row(
+                    a,
+                    word(arrays, 0) + a.offset,
+                    offset,
+                    word(arrays, 1) + target,
+                    periods * a.period,
+                    tables,
+                )
         return 1
 
     return run
