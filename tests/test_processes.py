@@ -72,6 +72,22 @@ def test_fork_while_another_thread_compiles_and_calls(layer, tmp_path):
     )
 
 
+def test_fork_while_loading_needs_the_logging_lock():
+    code = """
+        import threading, time, fastops, logging, exercise
+        holding = threading.Event()
+        def load():
+            with fastops.forks.LOADING:
+                holding.set()
+                time.sleep(0.5)
+                logging.getLogger("a module that is being imported")
+        threading.Thread(target=load).start()
+        holding.wait()
+        exercise.in_forked_child(lambda: print("forked"))
+    """
+    assert run(code).split()[-1] == "forked"
+
+
 @pytest.mark.parametrize("imported", ["import fastops", "pass"])
 def test_fork_after_another_library_used_openmp(imported):
     """PyTorch does this to GNU OpenMP. A parallel region in the child would wait forever."""

@@ -1,6 +1,7 @@
 """What a forked child has inherited, and so must not use."""
 
 import contextlib
+import logging  # noqa: F401  (see the last line)
 import os
 import re
 import sys
@@ -48,6 +49,8 @@ def _in_child() -> None:
         _opencl_inherited |= "fastops.cl.device" in sys.modules or _has_loaded(OPENCL_DRIVER)
 
 
+# Hooks run in reverse order before a fork. Loading needs the lock that logging's hook takes,
+# so that hook has to be registered first, or the two would deadlock.
 os.register_at_fork(
     before=LOADING.acquire, after_in_parent=LOADING.release, after_in_child=_in_child
 )
