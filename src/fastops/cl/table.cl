@@ -2,6 +2,7 @@
 
 INLINE ulong hash_of(long key, const Resolver *r) {
     ulong mixed = (ulong)(key ^ r->seed) * (ulong)MIX_1;
+    mixed = (mixed ^ mixed >> 32) * (ulong)MIX_2;
     return (mixed ^ mixed >> 32) * (ulong)MIX_2;
 }
 

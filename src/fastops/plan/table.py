@@ -22,7 +22,8 @@ SLOTS = 5
 ROWS_OFFSET = 8 * SLOTS
 MAX_KEYS = 2**32 - 2
 
-# hash = x * MIX_2, where x = y ^ (y >> 32) and y = (key ^ SEED) * MIX_1. Both factors are odd.
+# The hash starts as (key ^ SEED) * MIX_1. Two rounds of h = (h ^ h >> 32) * MIX_2 follow: with
+# only one, multiples of a large power of two cluster under some seeds. Both factors are odd.
 MIX_1 = 0x9E37_79B9_7F4A_7C15 - 2**64
 MIX_2 = 0xD6E8_FEB8_6659_FD93 - 2**64
 # Drawn per process, so that nobody can prepare keys that collide.

@@ -55,6 +55,7 @@ def _hash(
     for i in range(0, 8 * count, 8 * WORD_LANES):
         mixed = (load(WORDS, keys + i) ^ seed) * MIX_1
         mixed = (mixed ^ shift_right(mixed, 32)) * MIX_2
+        mixed = (mixed ^ shift_right(mixed, 32)) * MIX_2
         store(hashes + i, mixed)
         bucket = shift_right(shift_right(mixed, 32) * (buckets & 0xFFFF_FFFF), 32)
         store(homes + i, bucket * BUCKET_BYTES + base)
