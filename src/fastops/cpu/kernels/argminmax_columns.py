@@ -11,6 +11,7 @@ from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
     load,
+    nth,
     prefetch,
     quotient,
     scratch,
@@ -88,8 +89,8 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                 best = load(kind, running + c) if step else splat(kind, floor)
                 found = load(kind, running + COLUMN_BYTES + c) if step else splat(kind, 0)
                 for j in range(TOGETHER):
-                    prefetch(starts[j] + c + ahead)
-                    key = keys_of(load(kind, starts[j] + c), a.ordering)
+                    prefetch(nth(starts, j) + c + ahead)
+                    key = keys_of(load(kind, nth(starts, j) + c), a.ordering)
                     found = select(key > best, step + j, found)
                     best = maximum(best, key)
                 store(running + c, best)

@@ -137,6 +137,15 @@ def set_word(b: Builder, address: Value, position: Value, value: Value) -> None:
     b.store(value, b.gep(pointer(b, address, I64), [position]), align=1)
 
 
+@operation(lambda items, _: items.dtype)
+def nth(b: Builder, items: Value, position: Value) -> Value:
+    """`items[position]` for a tuple, without the IndexError that a kernel could not raise."""
+    chosen, *others = cgutils.unpack_tuple(b, items)
+    for i, item in enumerate(others, 1):
+        chosen = b.select(b.icmp_signed("==", position, I64(i)), item, chosen)
+    return chosen
+
+
 @operation(types.int64)
 def scratch(b: Builder, size: int) -> Value:
     """The address of `size` bytes on the stack, starting on a cache line."""

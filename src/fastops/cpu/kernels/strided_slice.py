@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    load,
+    move_piece,
+    nth,
+    prefetch,
+    scratch,
+    store,
+    word,
+)
 from fastops.cpu.kernels.memory import copy_bytes, part_storer, prefetch_range, strided_mover
 from fastops.cpu.kernels.simd import (
     Vec,
@@ -51,7 +60,7 @@ def shuffle(loads: int) -> Callable[..., int]:
     def pick(vectors: Vec, lanes: int) -> Vec:
         owners, chunk = load(kind, lanes + PERMUTE_BYTES), permute(vectors[0], lanes)
         for i in range(1, loads):
-            chunk = select(owners == i, permute(vectors[i], lanes), chunk)
+            chunk = select(owners == i, permute(nth(vectors, i), lanes), chunk)
         return chunk
 
     @helper
@@ -62,7 +71,7 @@ def shuffle(loads: int) -> Callable[..., int]:
             source = x + offset
             if below(offset - a.safe_start, a.safe_length):
                 for i in range(loads):
-                    prefetch(source + starts[i] + a.ahead)
+                    prefetch(source + nth(starts, i) + a.ahead)
                 # Those beyond `loads` are never used, and so never read.
                 vectors = (
                     load(kind, source + starts[0]),
