@@ -21,6 +21,9 @@ CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
 FILL_BYTES = 32 << 10
 # In planes that are far apart, a shorter run would waste the memory bus.
 RUN_BYTES = 4096
+WINDOW_BYTES = 256  # longer lines are filled faster than they are copied
+# One permutation can spread a narrow vector of indices over a wider one.
+LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
 
 
 class OneHot(NamedTuple):
@@ -35,6 +38,7 @@ class OneHot(NamedTuple):
     ready_classes: int  # how many indices are contiguous bytes that need no check
     on: Table
     off: Table
+    strip: Table
     line_of_byte: Table
     class_of_byte: Table
 
@@ -54,10 +58,14 @@ def prepare(plan: OneHotPlan) -> Launch:
 
     line_bytes = depth * width
     compares = depth <= NO_CLASS and not result.zeroed
-    labels = WHOLE
-    if compares and inner == 1 and line_bytes <= PERMUTE_BYTES:
+    labels, strip = WHOLE, b"0"
+    if compares and inner == 1 and line_bytes <= LINES_BYTES:
         kernel, index_width = library.address("one_hot.lines"), 2
         inners, outers = 1, even_block(plan.outer, CLASS_BLOCK, 64)
+    elif compares and inner == 1 and line_bytes <= WINDOW_BYTES:
+        kernel, index_width = library.address("one_hot.windows"), 2
+        inners, outers = 1, even_block(plan.outer, 4 * FILL_BYTES // line_bytes, 64)
+        strip = plan.off * depth + plan.on + plan.off * depth
     elif compares and width in WIDTHS and inner * width >= VECTOR_BYTES:
         kernel, index_width = library.address("one_hot.planes", width), 2
         inners = even_block(inner, CLASS_BLOCK, 64) if inner > CLASS_BLOCK else inner
@@ -74,7 +82,7 @@ def prepare(plan: OneHotPlan) -> Launch:
     window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)
     tiles = walk(window, [Cut(2, inners), Cut(0, outers), Cut(1, labels)])
     ready = plan.indices == Indices((Axis(plan.indices.length, 1, 1),), UINT8) and not plan.refuses
-    byte = np.arange(PERMUTE_BYTES)
+    byte = np.arange(LINES_BYTES)
     arguments = OneHot(
         reader(plan.indices, index_width),
         tiles,
@@ -87,6 +95,7 @@ def prepare(plan: OneHotPlan) -> Launch:
         plan.indices.length if ready else 0,
         _repeated(plan.on),
         _repeated(plan.off),
+        _repeated(strip),
         (byte // line_bytes).astype(np.uint8),
         (byte // width % depth).astype(np.uint8),
     )

@@ -20,6 +20,8 @@ PERMUTE_BYTES = 64 if "+avx512vbmi" in _enabled else 16
 # A store of only some bytes of a vector is one instruction, not a branch for each byte.
 MASKED_BYTES = "+avx512bw" in _enabled
 LINE_BYTES = 64
+# Narrow permutations run a line's worth at a time, or a loop's own checks would set the pace.
+PERMUTE_BATCH = LINE_BYTES // PERMUTE_BYTES
 
 
 def machine() -> llvm.TargetMachine:

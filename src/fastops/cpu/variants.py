@@ -32,6 +32,7 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "strided_slice.shuffle": _each(range(1, MAX_SHUFFLE_LOADS + 1)),
     "strided_slice.transpose": _each(WIDTHS),
     "one_hot.lines": [()],
+    "one_hot.windows": [()],
     "one_hot.planes": _each(WIDTHS),
     "one_hot.scatter": ITEM_CLASSES,
     "table.build": [()],

@@ -1,12 +1,17 @@
-"""The three traversals of one_hot. Arrays: (indices, result)."""
+"""The four traversals of one_hot. Arrays: (indices, result)."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from numba import uint8
 
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
 from fastops.cpu.kernels.memory import copy_short, mover, part_storer
 from fastops.cpu.kernels.simd import (
+    Vec,
     below,
     bits,
     lane_numbers,
@@ -16,8 +21,8 @@ from fastops.cpu.kernels.simd import (
     vector,
 )
 from fastops.cpu.kernels.walker import locate
-from fastops.cpu.one_hot import NO_CLASS, OneHot
-from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.one_hot import LINES_BYTES, NO_CLASS, OneHot
+from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 
 AHEAD_BYTES = 1024
 HALVES = vector(2)
@@ -44,17 +49,28 @@ def _read_classes(arguments: int, indices: int, first: int, count: int, classes:
 
 def lines() -> Callable[..., int]:
     """The new axis is last and so short that one vector holds several lines."""
-    kind = vector(1, PERMUTE_BYTES)
-    store_part = part_storer(PERMUTE_BYTES)
+    kind, labels = vector(1, LINES_BYTES), vector(1, PERMUTE_BYTES)
+    store_part = part_storer(LINES_BYTES)
+
+    @helper
+    def lines_at(source: int, pattern: Any) -> Vec:
+        line_of, class_of, on, off = pattern
+        return select(permute(kind, load(labels, source), line_of) == class_of, on, off)
+
+    @partial(helper, unrolled=True)
+    def store_batch(target: int, step: int, source: int, together: int, pattern: Any) -> None:
+        prefetch(source + AHEAD_BYTES)
+        for i in range(PERMUTE_BATCH):
+            store(target + i * step, lines_at(source + i * together, pattern))
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(OneHot, arguments)
-        classes = scratch(BLOCK_BYTES)
-        on, off = load(kind, a.on), load(kind, a.off)
-        line_of, class_of = scratch(PERMUTE_BYTES), load(kind, a.class_of_byte)
+        classes, line_of = scratch(BLOCK_BYTES), scratch(LINES_BYTES)
         store(line_of, load(kind, a.line_of_byte))  # aligned, since it is read for every vector
+        pattern = line_of, load(kind, a.class_of_byte), load(kind, a.on), load(kind, a.off)
         line_bytes = a.depth * a.width
-        together = PERMUTE_BYTES // line_bytes
+        together = min(LINES_BYTES // line_bytes, PERMUTE_BYTES)
+        step = together * line_bytes  # the next store overwrites a vector's excess
         for number in range(first, end):
             tile = locate(a.walk, number)
             count = tile.counts[1]
@@ -66,18 +82,37 @@ def lines() -> Callable[..., int]:
             target = word(arrays, 1) + tile.target
             tile_end = target + count * line_bytes
             # A short first step aligns the later stores, where the length of a line allows it.
-            step = -target % PERMUTE_BYTES // line_bytes or together
+            lead = min(-target % LINES_BYTES // line_bytes, together) or together
             while target < tile_end:
-                prefetch(source + AHEAD_BYTES)
-                labels = permute(load(kind, source), line_of)
-                value = select(labels == class_of, on, off)
-                if target + PERMUTE_BYTES <= tile_end:
-                    store(target, value)  # the next store overwrites the excess
-                else:
-                    store_part(target, value, tile_end - target)
-                source += step
-                target += step * line_bytes
-                step = together
+                store_part(target, lines_at(source, pattern), min(tile_end - target, step))
+                source, target, lead = source + lead, target + lead * line_bytes, together
+                while target + (PERMUTE_BATCH - 1) * step + LINES_BYTES <= tile_end:
+                    store_batch(target, step, source, together, pattern)
+                    source += PERMUTE_BATCH * together
+                    target += PERMUTE_BATCH * step
+        return 1
+
+    return run
+
+
+def windows() -> Callable[..., int]:
+    """The new axis is last and short: each line is a window on a strip that has one on value."""
+
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(OneHot, arguments)
+        classes, line_bytes = scratch(BLOCK_BYTES), a.depth * a.width
+        last = line_bytes - LINES_BYTES
+        for number in range(first, end):
+            tile = locate(a.walk, number)
+            count, target = tile.counts[1], word(arrays, 1) + tile.target
+            if not _read_classes(arguments, word(arrays, 0), tile.source, count, classes):
+                return 0
+            for i in range(count):
+                source = a.strip + line_bytes - min(load(uint8, classes + i), a.depth) * a.width
+                for offset in range(0, last, LINES_BYTES):
+                    move_piece(target + offset, source + offset, LINES_BYTES)
+                move_piece(target + last, source + last, LINES_BYTES)
+                target += line_bytes
         return 1
 
     return run

@@ -185,16 +185,18 @@ class _VolatileLoad(ir.LoadInstr):
         text[-1] = text[-1].replace("load ", "load volatile ", 1)
 
 
-@operation(lambda value, _: value)
-def permute(b: Builder, value: Value, table: Value) -> Value:
+@operation(lambda kind, *_: kind)
+def permute(b: Builder, kind: Vector, value: Value, table: Value) -> Value:
     """Pick lanes by the vector at `table`. LLVM folds this into one pshufb, vpermb or tbl.
 
     It does so only if the table is taken apart for this one use, so its load must stay here.
     """
-    lanes = b.load(pointer(b, table, value.type), align=1)
+    lanes = b.load(pointer(b, table, kind.llvm), align=1)
     lanes.__class__ = _VolatileLoad
-    picked = value.type(ir.Undefined)
-    for i in map(I32, range(value.type.count)):
+    if kind.lanes > value.type.count:  # or LLVM would also look in lanes that are not there
+        lanes = b.and_(lanes, kind.llvm(value.type.count - 1))
+    picked = kind.llvm(ir.Undefined)
+    for i in map(I32, range(kind.lanes)):
         lane = b.extract_element(value, b.extract_element(lanes, i))
         picked = b.insert_element(picked, lane, i)
     return picked

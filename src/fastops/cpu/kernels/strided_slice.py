@@ -1,6 +1,8 @@
 """The three traversals of strided_slice and copy. Arrays: (x, result)."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
@@ -25,7 +27,7 @@ from fastops.cpu.kernels.simd import (
 )
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.strided_slice import TRANSPOSE_SCRATCH, Items, Shuffle, Transpose
-from fastops.cpu.target import PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.target import PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS
 
 TABLES_BYTES = 2 * PERMUTE_BYTES * MAX_SHUFFLE_LOADS
@@ -57,38 +59,78 @@ def shuffle(loads: int) -> Callable[..., int]:
     store_part = part_storer(PERMUTE_BYTES)
 
     @helper
-    def pick(vectors: Vec, lanes: int) -> Vec:
-        owners, chunk = load(kind, lanes + PERMUTE_BYTES), permute(vectors[0], lanes)
+    def vectors_at(source: int, starts: Any) -> Any:
+        """Those beyond `loads` are never used, and so never read."""
+        return (
+            load(kind, source + starts[0]),
+            load(kind, source + starts[1]),
+            load(kind, source + starts[2]),
+            load(kind, source + starts[3]),
+        )
+
+    @helper
+    def pick(vectors: Any, lanes: int, owners: Vec) -> Vec:
+        chunk = permute(kind, vectors[0], lanes)
         for i in range(1, loads):
-            chunk = select(owners == i, permute(nth(vectors, i), lanes), chunk)
+            chunk = select(owners == i, permute(kind, nth(vectors, i), lanes), chunk)
         return chunk
+
+    @partial(helper, unrolled=True)
+    def store_batch(target: int, step: int, batch: Any, lanes: int) -> None:
+        owners = load(kind, lanes + PERMUTE_BYTES)
+        for i in range(PERMUTE_BATCH):
+            store(target + i * step, pick(nth(batch, i), lanes, owners))
+
+    @helper
+    def shuffle_batch(a: Shuffle, source: int, starts: Any, target: int, tables: int) -> None:
+        for i in range(loads):
+            prefetch(source + nth(starts, i) + i * PERMUTE_BATCH // loads * a.advance + a.ahead)
+        batch = (
+            vectors_at(source, starts),
+            vectors_at(source + a.advance, starts),
+            vectors_at(source + 2 * a.advance, starts),
+            vectors_at(source + 3 * a.advance, starts),
+        )
+        for output in range(a.outputs if loads > 1 else 1):
+            lanes = tables + output * 2 * PERMUTE_BYTES
+            store_batch(target + output * a.output_step, a.chunk, batch, lanes)
+
+    @helper
+    def shuffle_chunk(
+        a: Shuffle, source: int, starts: Any, target: int, room: int, tables: int
+    ) -> None:
+        for i in range(loads):
+            prefetch(source + nth(starts, i) + a.ahead)
+        vectors = vectors_at(source, starts)
+        for output in range(a.outputs if loads > 1 else 1):
+            lanes = tables + output * 2 * PERMUTE_BYTES
+            chunk = pick(vectors, lanes, load(kind, lanes + PERMUTE_BYTES))
+            if room >= PERMUTE_BYTES:
+                store(target + output * a.output_step, chunk)
+            else:
+                store_part(target + output * a.output_step, chunk, room)
 
     @helper
     def shuffle_row(a: Shuffle, x: int, offset: int, target: int, size: int, tables: int) -> None:
+        """A chunk is stored as a whole vector, whose excess the next chunk overwrites."""
         starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
-        outputs, end = a.outputs if loads > 1 else 1, target + size
-        while target < end:
-            source = x + offset
+        end, further = target + size, PERMUTE_BATCH - 1
+        last = end - PERMUTE_BYTES - further * a.chunk
+        safe_start = a.safe_start - further * min(a.advance, 0)
+        safe_length = max(a.safe_length - further * abs(a.advance), 0)
+        while True:
+            while target <= last and below(offset - safe_start, safe_length):
+                shuffle_batch(a, x + offset, starts, target, tables)
+                offset += PERMUTE_BATCH * a.advance
+                target += PERMUTE_BATCH * a.chunk
+            if target >= end:
+                break
             if below(offset - a.safe_start, a.safe_length):
-                for i in range(loads):
-                    prefetch(source + nth(starts, i) + a.ahead)
-                # Those beyond `loads` are never used, and so never read.
-                vectors = (
-                    load(kind, source + starts[0]),
-                    load(kind, source + starts[1]),
-                    load(kind, source + starts[2]),
-                    load(kind, source + starts[3]),
-                )
-                for output in range(outputs):
-                    chunk = pick(vectors, tables + output * 2 * PERMUTE_BYTES)
-                    if target + PERMUTE_BYTES <= end:  # the next chunk overwrites the excess
-                        store(target + output * a.output_step, chunk)
-                    else:
-                        store_part(target + output * a.output_step, chunk, end - target)
+                shuffle_chunk(a, x + offset, starts, target, end - target, tables)
             else:  # whole vectors would reach outside x
-                for output in range(outputs):
+                for output in range(a.outputs):
                     for i in range(min(a.chunk, end - target)):
-                        byte = source + word(a.offsets, output * PERMUTE_BYTES + i)
+                        byte = x + offset + word(a.offsets, output * PERMUTE_BYTES + i)
                         move_piece(target + output * a.output_step + i, byte, 1)
             offset += a.advance
             target += a.chunk
