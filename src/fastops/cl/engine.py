@@ -90,11 +90,16 @@ def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
     launch = _launch_for(plan, chain.stream.device, tuple([array.offset & 15 for array in arrays]))
     if not plan.refuses:
         return launch(chain, *arrays)
-    refused, answer = chain.zero(chain.empty((4,))), np.empty(4, np.uint8)
+    try:
+        refused = chain.stream.clear_flags.pop()
+    except IndexError:
+        refused = chain.zero(chain.empty((4,)))
+    answer = np.empty(4, np.uint8)
     launch(chain, *arrays, refused)
     transfer.download(chain, refused, answer)
     if answer.any():
         raise BadDataError
+    chain.stream.clear_flags.append(refused)
 
 
 def _copy(chain: Chain, source: Array, target: Array) -> Array:

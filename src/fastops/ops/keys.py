@@ -98,7 +98,7 @@ class TextKeys:
             )
             self.text, integers = with_offsets(data, offsets), IntegerKeys(operator, hashes)
             self.table, self.index = integers.table, integers.index.on(None)
-            if (self._find(operator, self.text) >= 0).all():
+            if (self._find(operator, self.text) != text_plans.NO_ROW).all():
                 break
         self.nbytes = data.nbytes + offsets.nbytes + self.table.nbytes
 
@@ -133,7 +133,7 @@ class TextKeys:
         rows = self._find(operator, column.values)
         rows = (rows if column.codes is None else rows[column.codes]).reshape(column.shape)
         if column.nulls is not None:
-            rows[column.nulls] = -1
+            rows[column.nulls] = text_plans.NO_ROW
         return Lookups(rows, None, dispatch.NOTHING)
 
 

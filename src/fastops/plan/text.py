@@ -7,11 +7,15 @@ its hash is then compared with that row's bytes.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from fastops.plan.base import INT64, UINT8, Plan, Result, cached
 from fastops.plan.table import Table
 
 # Kernels read strings in pieces of this size. A table's own bytes are padded by one piece.
 PIECE_BYTES = 32
+# Found rows are a temporary, so they are kept narrow. No table has a row this high.
+NO_ROW = np.uint32(2**32 - 1)
 
 
 class Strings(NamedTuple):
@@ -31,7 +35,7 @@ class TextPlan(Plan):
 
     - "measure" gives (lengths, hashes);
     - "pack" takes (new offsets) and gives (new data);
-    - "find" takes (key data, key offsets, index) and gives (rows).
+    - "find" takes (key data, key offsets, index) and gives (rows), NO_ROW for a miss.
     """
 
     step: str
@@ -50,4 +54,4 @@ def plan_pack(operator: str, strings: Strings, nbytes: int) -> TextPlan:
 
 @cached
 def plan_find_text(operator: str, strings: Strings, seed: int, table: Table) -> TextPlan:
-    return TextPlan(operator, (Result((strings.length,), INT64),), "find", strings, seed, table)
+    return TextPlan(operator, (Result((strings.length,), NO_ROW.dtype),), "find", strings, seed, table)

@@ -6,7 +6,7 @@ from typing import Any
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import load, prefetch
 from fastops.cpu.kernels.simd import Vec, below, bits, maximum, minimum, select, vector
-from fastops.cpu.target import VECTOR_BYTES
+from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.plan.ordering import Ordering
 
 AHEAD_BYTES = 4096
@@ -24,6 +24,11 @@ def _float_keys(value: Vec, order: Ordering) -> Vec:
     return select(below(order.infinity, magnitude), order.nan_key, key)
 
 
+@helper
+def _unsigned_maximum(x: Vec, y: Vec) -> Vec:
+    return select(below(x, y), y, x)
+
+
 def key_function(floating: bool) -> Any:
     """`keys_of(value, ordering)` turns a vector of elements into keys."""
     return _float_keys if floating else _integer_keys
@@ -37,12 +42,21 @@ def top_finder(width: int, floating: bool) -> Any:
     """
     kind, keys_of = vector(width), key_function(floating)
 
+    # Vectors come in pairs, so that a running maximum's latency does not set the pace.
+    @helper
+    def pair_at(address: int) -> tuple[Vec, Vec]:
+        for line in range(0, 2 * VECTOR_BYTES, LINE_BYTES):
+            prefetch(address + line + AHEAD_BYTES)
+        return load(kind, address), load(kind, address + VECTOR_BYTES)
+
     @helper
     def by_keys(start: int, last: int, order: Ordering) -> Vec:
         top = keys_of(load(kind, last), order)
-        for address in range(start, last, VECTOR_BYTES):
-            prefetch(address + AHEAD_BYTES)
-            top = maximum(top, keys_of(load(kind, address), order))
+        if start < last:
+            top = maximum(top, keys_of(load(kind, max(last - VECTOR_BYTES, start)), order))
+        for address in range(start, last - VECTOR_BYTES, 2 * VECTOR_BYTES):
+            x, y = pair_at(address)
+            top = maximum(top, maximum(keys_of(x, order), keys_of(y, order)))
         return top
 
     @helper
@@ -50,12 +64,12 @@ def top_finder(width: int, floating: bool) -> Any:
         """The best float, and a NaN if there is one, is among three extremes of the raw bits."""
         if last - start < 4 * VECTOR_BYTES:
             return by_keys(start, last, order)
-        highest = lowest = highest_unsigned = load(kind, last)
-        for address in range(start, last, VECTOR_BYTES):
-            prefetch(address + AHEAD_BYTES)
-            value = load(kind, address)
-            highest, lowest = maximum(highest, value), minimum(lowest, value)
-            highest_unsigned = select(below(highest_unsigned, value), value, highest_unsigned)
+        x, y = pair_at(last - VECTOR_BYTES)
+        highest, lowest, highest_unsigned = maximum(x, y), minimum(x, y), _unsigned_maximum(x, y)
+        for address in range(start, last - VECTOR_BYTES, 2 * VECTOR_BYTES):
+            x, y = pair_at(address)
+            highest, lowest = maximum(highest, maximum(x, y)), minimum(lowest, minimum(x, y))
+            highest_unsigned = _unsigned_maximum(highest_unsigned, _unsigned_maximum(x, y))
         p, q, r = keys_of(highest, order), keys_of(lowest, order), keys_of(highest_unsigned, order)
         if order.nan_key < 0 and bits(minimum(p, r) == order.nan_key):
             return by_keys(start, last, order)  # a NaN that loses may hide the winner

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from numba import int32
+
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
@@ -13,6 +15,7 @@ from fastops.cpu.kernels.intrinsics import (
     scratch,
     set_word,
     store,
+    store_as,
     word,
 )
 from fastops.cpu.kernels.lookup import ROWS_BYTES
@@ -83,7 +86,7 @@ def _find(
             theirs = readable(word(starts, i) + offset, size - offset, limit, spare)
             unequal = bits(load(PIECE, keys + key + offset) != load(PIECE, theirs))
             differs |= unequal & ((1 << min(size - offset, PIECE_BYTES)) - 1)
-        set_word(word(arrays, 5), first + i, select(differs != 0, -1, row))
+        store_as(int32, word(arrays, 5) + 4 * (first + i), select(differs != 0, -1, row))
 
 
 def text(step: str) -> Callable[..., int]:
