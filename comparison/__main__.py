@@ -33,7 +33,8 @@ rows = []
 print(report.HEADER)
 for work in workloads.SMALL if options.small else workloads.GPU if options.gpu else workloads.CPU:
     if re.search(options.pattern, f"{work.family} {work}"):
-        rows.append(report.Row(work.family, str(work), track.race(work, options.rounds, chosen)))
+        names = ("small", f"{work.family} {work}") if options.small else (work.family, str(work))
+        rows.append(report.Row(*names, track.race(work, options.rounds, chosen)))
         print(report.line(rows[-1]), flush=True)
 print("", *report.means(rows), sep="\n")
 if options.json:

@@ -25,6 +25,8 @@ class Row(NamedTuple):
     def met(self) -> bool:
         """Twice the fastest peer, or level with it at 80% of the wall's speed."""
         over_peer = self.speedup(self.peer)
+        if self.family == "small":  # these time the overhead, and only have to keep up
+            return over_peer >= 1
         return over_peer >= 2 or (over_peer >= 0.95 and self.speedup("wall") >= 0.8)
 
 

@@ -96,6 +96,15 @@ def test_image_views(ops, view, dtype):
         assert_same(ops.copy(VIEWS[view](image)), VIEWS[view](image))
 
 
+@pytest.mark.parametrize("length", [9, 17, 32, 65, 255, 257])
+@pytest.mark.parametrize("step", [-1, 2, -3, 4])
+def test_short_rows(ops, length, step):
+    shape = 3, 301, length * abs(step)
+    x = arrays.random_bits(np.random.default_rng(0), shape, np.dtype("u1"))
+    for view in x[:, :, ::step], x[:, ::-2, ::step]:
+        assert_same(ops.copy(view), view)
+
+
 FOUR = [10, 11, 12, 13]
 
 

@@ -17,7 +17,7 @@ from fastops.plan.window import Axis, Window, padded, size, span
 
 MAX_WINNERS = 2048  # results in a tile
 COLUMN_BYTES = 4096  # the width of a tile of columns: a page, which memory streams well
-SHORT_ROW_BYTES = 256  # longer rows are searched faster one at a time
+SHORT_ROW = 256  # elements that a transposed row may span: a one-byte lane can count them
 STAGED_BYTES = 8192
 TILE_BYTES = 64 << 10
 TILES_PER_THREAD = 4  # with fewer, a reduction is split into parts
@@ -115,7 +115,7 @@ def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Tra
 def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal | None:
     lane, (run, *others), width = kept[axis], reduced, order.width
     row_bytes = (run.extent - 1) * run.source + width
-    if others or run.source % width or max(row_bytes, run.extent) > SHORT_ROW_BYTES:
+    if others or run.source % width or max(row_bytes // width, run.extent) > SHORT_ROW:
         return None
     rows = even_block(lane.extent, min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // 4), 64)
     filled = lane.extent / max(lane.extent, VECTOR_BYTES // width)

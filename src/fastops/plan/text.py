@@ -54,4 +54,6 @@ def plan_pack(operator: str, strings: Strings, nbytes: int) -> TextPlan:
 
 @cached
 def plan_find_text(operator: str, strings: Strings, seed: int, table: Table) -> TextPlan:
-    return TextPlan(operator, (Result((strings.length,), NO_ROW.dtype),), "find", strings, seed, table)
+    return TextPlan(
+        operator, (Result((strings.length,), NO_ROW.dtype),), "find", strings, seed, table
+    )

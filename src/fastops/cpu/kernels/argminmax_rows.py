@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.argminmax import SHORT_ROW_BYTES, STAGED_BYTES, Search
+from fastops.cpu.argminmax import SHORT_ROW, STAGED_BYTES, Search
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
@@ -39,7 +39,7 @@ from fastops.plan.ordering import Ordering
 LOWEST = -(2**63)
 # A row is read once for the maximum of each block, and only the winning block is read again.
 BLOCK_BYTES = 2048
-BLOCKS_BYTES = SHORT_ROW_BYTES * VECTOR_BYTES
+BLOCKS_BYTES = SHORT_ROW * VECTOR_BYTES
 
 
 def long_rows(width: int, floating: bool) -> Callable[..., int]:
@@ -172,7 +172,7 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
         # Visiting the preferred end first lets a strict comparison settle ties.
         start = length - 1 if a.from_end else 0
         direction = -1 if start else 1
-        fetched = lanes * stride if stride <= SHORT_ROW_BYTES else 0
+        fetched = lanes * stride if stride <= SHORT_ROW * width else 0
         for number in range(first, end):
             tile = locate(a.kept, number)
             rows = tile.counts[0]

@@ -11,6 +11,7 @@ from fastops.cpu.kernels.intrinsics import (
     move_piece,
     nth,
     prefetch,
+    quotient,
     scratch,
     store,
     word,
@@ -31,6 +32,7 @@ from fastops.cpu.target import PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS
 
 TABLES_BYTES = 2 * PERMUTE_BYTES * MAX_SHUFFLE_LOADS
+SHORT_ROW_BYTES = 256
 
 
 def items(piece: int, exact: bool) -> Callable[..., int]:
@@ -51,6 +53,13 @@ def items(piece: int, exact: bool) -> Callable[..., int]:
         return 1
 
     return run
+
+
+@helper
+def _safe_range(a: Shuffle, chunks: int) -> tuple[int, int]:
+    """The offsets from which this many chunks can be loaded as whole vectors: start and length."""
+    travel = (chunks - 1) * a.advance
+    return a.safe_start - min(travel, 0), max(a.safe_length - abs(travel), 0)
 
 
 def shuffle(loads: int) -> Callable[..., int]:
@@ -111,13 +120,14 @@ def shuffle(loads: int) -> Callable[..., int]:
                 store_part(target + output * a.output_step, chunk, room)
 
     @helper
-    def shuffle_row(a: Shuffle, x: int, offset: int, target: int, size: int, tables: int) -> None:
-        """A chunk is stored as a whole vector, whose excess the next chunk overwrites."""
+    def shuffle_row(
+        a: Shuffle, x: int, offset: int, target: int, size: int, limit: int, tables: int
+    ) -> None:
+        """Before `limit`, a chunk is stored as a whole vector: later ones overwrite the excess."""
         starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
-        end, further = target + size, PERMUTE_BATCH - 1
-        last = end - PERMUTE_BYTES - further * a.chunk
-        safe_start = a.safe_start - further * min(a.advance, 0)
-        safe_length = max(a.safe_length - further * abs(a.advance), 0)
+        end = target + size
+        last = end - PERMUTE_BYTES - (PERMUTE_BATCH - 1) * a.chunk
+        safe_start, safe_length = _safe_range(a, PERMUTE_BATCH)
         while True:
             while target <= last and below(offset - safe_start, safe_length):
                 shuffle_batch(a, x + offset, starts, target, tables)
@@ -126,7 +136,7 @@ def shuffle(loads: int) -> Callable[..., int]:
             if target >= end:
                 break
             if below(offset - a.safe_start, a.safe_length):
-                shuffle_chunk(a, x + offset, starts, target, end - target, tables)
+                shuffle_chunk(a, x + offset, starts, target, limit - target, tables)
             else:  # whole vectors would reach outside x
                 for output in range(a.outputs):
                     for i in range(min(a.chunk, end - target)):
@@ -135,6 +145,23 @@ def shuffle(loads: int) -> Callable[..., int]:
             offset += a.advance
             target += a.chunk
 
+    @helper
+    def shuffle_short_rows(
+        a: Shuffle, x: int, offset: int, target: int, size: int, rows: int, tables: int
+    ) -> int:
+        """Rows that adjoin in the result, for as long as whole vectors fit. Returns how many."""
+        starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
+        chunks = quotient(size - 1, a.chunk) + 1
+        safe_start, safe_length = _safe_range(a, chunks)
+        rows -= quotient(PERMUTE_BYTES, size) + 1
+        row = 0
+        while row < rows and below(offset - safe_start, safe_length):
+            for i in range(chunks):
+                source = x + offset + i * a.advance
+                shuffle_chunk(a, source, starts, target + i * a.chunk, PERMUTE_BYTES, tables)
+            row, offset, target = row + 1, offset + a.row.source, target + size
+        return row
+
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Shuffle, arguments)
         tables = scratch(TABLES_BYTES)  # aligned, since they are read for every chunk
@@ -142,16 +169,15 @@ def shuffle(loads: int) -> Callable[..., int]:
         for number in range(first, end):
             tile = locate(a.walk, number)
             periods, rows, _, _ = tile.counts
-            for row in range(rows):
-                offset, target = tile.source + row * a.row.source, tile.target + row * a.row.target
-                shuffle_row(
-                    a,
-                    word(arrays, 0) + a.offset,
-                    offset,
-                    word(arrays, 1) + target,
-                    periods * a.period,
-                    tables,
-                )
+            x, result = word(arrays, 0) + a.offset, word(arrays, 1) + tile.target
+            size = periods * a.period
+            done = 0
+            if a.row.target == size and size < SHORT_ROW_BYTES:
+                done = shuffle_short_rows(a, x, tile.source, result, size, rows, tables)
+            for row in range(done, rows):
+                offset, target = tile.source + row * a.row.source, result + row * a.row.target
+                limit = result + rows * size if a.row.target == size else target + size
+                shuffle_row(a, x, offset, target, size, limit, tables)
         return 1
 
     return run
