@@ -64,7 +64,10 @@ def prepare(plan: OneHotPlan) -> Launch:
         inners, outers = 1, even_block(plan.outer, CLASS_BLOCK, 64)
     elif compares and inner == 1 and line_bytes <= WINDOW_BYTES:
         kernel, index_width = library.address("one_hot.windows"), 2
-        inners, outers = 1, even_block(plan.outer, 4 * FILL_BYTES // line_bytes, 64)
+        inners, outers = (
+            1,
+            even_block(plan.outer, min(CLASS_BLOCK, 4 * FILL_BYTES // line_bytes), 64),
+        )
         strip = plan.off * depth + plan.on + plan.off * depth
     elif compares and width in WIDTHS and inner * width >= VECTOR_BYTES:
         kernel, index_width = library.address("one_hot.planes", width), 2
