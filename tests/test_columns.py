@@ -194,6 +194,12 @@ def test_strings_stay_on_the_cpu():
             call()
 
 
+def test_chunks_whose_dictionaries_do_not_unify():
+    chunks = [pa.array(pd.Categorical(map(str, range(n, n + 100)))) for n in (0, 100)]
+    rows = fo.HashTable(["150", "0"]).find(pa.chunked_array(chunks))
+    assert (rows[150], rows[0], (rows >= 0).sum()) == (0, 1, 2)
+
+
 def test_damaged_arrow_offsets():
     offsets = np.int32([0, 1, 2])
     column = pa.StringArray.from_buffers(2, pa.py_buffer(offsets), pa.py_buffer(b"ab"))

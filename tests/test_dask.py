@@ -82,6 +82,7 @@ def test_table(row):
         (full[0, 0], full[0, 0]),
         (full, full),
         (da.from_array(full, 4), full),
+        (da.from_array(full, 4).max(), full.max()),
     ]:
         result = table.lookup(lazy, default=given_default)
         for actual, expected in zip(
@@ -93,11 +94,31 @@ def test_table(row):
     ).tolist() == [True, False]
 
 
+@pytest.mark.parametrize(("dtype", "default"), [("u8", [1, 2**63 + 1]), ("i4,f4", (1, 2))])
+def test_a_default_is_read_as_without_dask(dtype, default):
+    table, lookups = fo.HashTable([1], np.zeros(1, dtype)), np.array([1, 9])
+    lazy = table.lookup(da.from_array(lookups, 1), default=default).values
+    assert_same(computed(lazy), table.lookup(lookups, default=default).values)
+
+
+def test_a_device_table_is_refused(opencl):
+    table = fo.HashTable([1], [1]).to_device()
+    for method in table.find, table.lookup:
+        with pytest.raises(TypeError, match="on the host"):
+            method(da.arange(4))
+
+
 def test_other_operators_refuse():
     lazy = da.zeros(4, dtype=int)
     for call in [
         lambda: fo.copy(lazy),
         lambda: fo.top_k(lazy, 1),
+        lambda: fo.argmax([lazy, lazy]),
+        lambda: fo.HashTable([1]).find([lazy]),
+        lambda: fo.one_hot([1], lazy.max()),
+        lambda: fo.one_hot([1], 2, on_value=lazy[0], dtype="i4,i4"),
+        lambda: fo.strided_slice([1], lazy[:1], [1]),
+        lambda: fo.strided_slice([1], [lazy[0]], [1]),
         lambda: fo.take([1], lazy),
         lambda: fo.HashTable(lazy),
         lambda: fo.hashtable_lookup(lazy, [1], [1]),

@@ -49,6 +49,13 @@ def test_pytorch_tensors():
         )
 
 
+def test_a_tensor_that_changes_between_calls():
+    k = pytest.importorskip("torch").tensor(1)
+    assert fo.top_k(X, k).values.shape == (1,)
+    k += 1
+    assert fo.top_k(X, k).values.shape == (2,)
+
+
 def test_xarray_over_dask_stays_lazy():
     xarray, da = pytest.importorskip("xarray"), importlib.import_module("dask.array")
     labels = fo.argmax(xarray.DataArray(da.from_array(X, 100)))

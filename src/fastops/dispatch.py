@@ -1,7 +1,7 @@
 """Chooses the back end for a call, and runs the plan there."""
 
 import os
-from functools import cache
+from functools import cache, partial
 from logging import DEBUG, getLogger
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy import empty, ndarray
 from fastops import backends, outputs, threads
 from fastops.errors import BackendError
 from fastops.plan import arguments
-from fastops.plan.base import Plan
+from fastops.plan.base import DType, Plan
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.strided_slice import plan_copy
 
@@ -56,12 +56,26 @@ def named_backend(operator: str, backend: Any) -> str:
     return arguments.choice(operator, "backend (or FASTOPS_BACKEND)", name, BACKENDS)
 
 
-def run(plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any) -> list[Any]:
+def run(
+    plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any, dtype: DType | None = None
+) -> list[Any]:
+    """`dtype` is the first result's, where that comes from the caller."""
     if backend is None and out is None and _is_plain(inputs):
-        return backends.cpu().run(plan, inputs)  # type: ignore[no-any-return]
-    backend = named_backend(plan.operator, backend)
-    outs = None if out is None else outputs.checked(plan, out)
+        results: list[Any] = backends.cpu().run(plan, inputs)
+    elif out is None:
+        results = _route(plan, inputs, None, named_backend(plan.operator, backend))
+    else:
+        backend, outs = named_backend(plan.operator, backend), outputs.checked(plan, out)
+        results = outputs.filled(plan, outs, partial(_route, plan, inputs, backend=backend))
+        if outs[0] is not None:
+            return results
+    # A cached plan may hold an equal dtype that differs in metadata, scalar type or time unit.
+    if dtype is not None and results[0].dtype is not dtype:
+        results[0] = outputs.relabelled(results[0], dtype)
+    return results
 
+
+def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend: str) -> list[Any]:
     resident = _first_on_device(inputs if outs is None else (*inputs, *outs))
     if resident is not None:
         if backend == "cpu":

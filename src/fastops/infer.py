@@ -18,7 +18,7 @@ from fastops.plan import strided_slice as _strided_slice
 from fastops.plan import top_k as _top_k
 from fastops.plan.argminmax import Axes
 from fastops.plan.arguments import integers, shape_of
-from fastops.plan.base import Shape
+from fastops.plan.base import Shape, checked_rank
 from fastops.plan.table import check_keys_shape
 
 __all__ = [
@@ -91,7 +91,7 @@ def strided_slice(
 
 def copy(shape: Integers) -> Shape:
     """The shape of `fastops.copy`'s result."""
-    return shape_of("copy", "shape", shape)
+    return checked_rank("copy", shape_of("copy", "shape", shape))
 
 
 def one_hot(shape: Integers, depth: int, *, axis: int = -1) -> Shape:

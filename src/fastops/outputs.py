@@ -1,12 +1,13 @@
-"""The rules for `out=`."""
+"""The rules for results and for `out=`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastops import backends
 from fastops.plan.arguments import show
-from fastops.plan.base import Plan, Result
+from fastops.plan.base import DType, Plan, Result
 
 
 def checked(plan: Plan, out: Any) -> list[Any]:
@@ -50,6 +51,38 @@ def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
     if not on_device and not out.flags.writeable:
         raise ValueError(f"{operator}: {name} is read-only; it must be writable")
     return out
+
+
+def filled(plan: Plan, outs: list[Any], fill: Callable[[list[Any]], list[Any]]) -> list[Any]:
+    """Kernels write whole items, but the gaps in a view of some fields hold the other fields."""
+    first, *others = outs
+    if not isinstance(first, np.ndarray) or not _has_gaps(first.dtype):
+        return fill(outs)
+    whole, *others = fill([np.empty(first.shape, plan.results[0].dtype), *others])
+    np.copyto(first, whole)
+    return [first, *others]
+
+
+def _has_gaps(dtype: DType) -> bool:
+    if dtype.fields is None:
+        return False
+    covered = np.zeros(dtype.itemsize, bool)
+    for field, offset, *_ in dtype.fields.values():
+        covered[offset : offset + field.itemsize] |= not _has_gaps(field.base)
+    return not covered.all()
+
+
+def relabelled(result: Any, dtype: DType) -> Any:
+    if isinstance(result, np.ndarray):
+        return result.view(dtype)
+    result.dtype = dtype
+    return result
+
+
+def dtype_in(out: Any) -> DType | None:
+    """An `out` that is no array has none, and is refused later."""
+    dtype = getattr(out, "dtype", None)
+    return dtype if isinstance(dtype, np.dtype) else None
 
 
 def if_direct(out: Any, inputs: tuple[Any, ...]) -> Any:

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastops import backends, dispatch, outputs
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_array, is_lazy
+from fastops.ops.arrays import as_array
 from fastops.ops.given import exact_scalar
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan import arguments
 from fastops.plan.argminmax import Axes, plan_argminmax
+from fastops.plan.arguments import is_lazy
 from fastops.plan.base import INT64
 
 Ties = Literal["first", "last"]
@@ -163,7 +164,7 @@ def _search(
             return backends.dask().search(_search, operator, x, axis, *options)
         x = as_array(operator, "x", x)
     if out is not None and dtype is None:
-        dtype = getattr(out[-1] if isinstance(out, tuple) and out else out, "dtype", None)
+        dtype = outputs.dtype_in(out[-1] if isinstance(out, tuple) and out else out)
     dtype = INT64 if dtype is None else arguments.dtype_of(operator, dtype)
     if fill is not None and dtype.kind in "iu":
         fill = int(exact_scalar(operator, "fill_value", fill, dtype))
@@ -173,7 +174,7 @@ def _search(
         operator, x.shape, x.strides, x.dtype, axis, keepdims, dtype, ties, return_values, fill
     )
     try:
-        results = dispatch.run(plan, (x,), out, backend)
+        results = dispatch.run(plan, (x,), out, backend, x.dtype if return_values else dtype)
     except BadDataError:
         raise ValueError(
             f"{operator}: x has an all-NaN slice along axis={axis}; "

@@ -2,16 +2,21 @@
 
 import copy
 import sys
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from fastops import backends
-from fastops.plan.arguments import show
+from fastops.plan.arguments import refuse_lazy, show
+from fastops.plan.base import MAX_RANK
 
 INT64_MIN, INT64_MAX, UINT64_MAX = -(2**63), 2**63 - 1, 2**64 - 1
 EXACT_IN_FLOAT = 2**53
+LISTS = list, tuple, deque
 
 
 def as_array(operator: str, name: str, value: Any) -> Any:
@@ -20,11 +25,18 @@ def as_array(operator: str, name: str, value: Any) -> Any:
     if backends.on_device(value):
         return _with_python_ints(value)
     array = converted(operator, name, value)
-    if array.dtype.kind == "f" and isinstance(value, list | tuple):
+    if array.dtype.kind == "f" and isinstance(value, LISTS):
         return _without_rounding(operator, name, value, array)
+    if array.dtype.kind in "SU" and isinstance(value, LISTS):
+        for item in np.array(value, object).flat:
+            if not isinstance(item, str | bytes):
+                raise TypeError(
+                    f"{operator}: {name} mixes strings with {show(item)}, which would become "
+                    "a string; convert or replace it first"
+                )
     if array.dtype.kind == "f" and _holds_integers(value):
         raise TypeError(
-            f"{operator}: {name} is an integer column with nulls, which would become floats; "
+            f"{operator}: {name} has an integer column with nulls, which would become floats; "
             "fill the nulls first"
         )
     return array
@@ -39,26 +51,33 @@ def _with_python_ints(array: Any) -> Any:
     return twin
 
 
-def converted(operator: str, name: str, value: Any) -> Any:
-    if isinstance(value, ndarray) and hasattr(type(value), "mask"):
-        raise TypeError(
-            f"{operator}: {name} is a masked array, whose mask would be dropped; "
-            f"pass {name}.filled(fill_value) or {name}.data"
-        )
-    if is_lazy(value):
-        raise TypeError(
-            f"{operator}: {name} is backed by Dask, and is never computed silently; "
-            f"pass {name}.compute(), or call {operator} on each block with map_blocks"
-        )
+def converted(operator: str, name: str, value: Any, dtype: Any = None) -> Any:
+    parts = [value, *_arrays_in(value)]
+    for part in parts:
+        if isinstance(part, ndarray) and hasattr(type(part), "mask"):
+            raise TypeError(
+                f"{operator}: {name} {'is' if part is value else 'holds'} a masked array, whose "
+                "mask would be dropped; pass its .filled(fill_value) or its .data"
+            )
+        refuse_lazy(operator, name, part)
     try:
-        return np.asarray(from_tensor(value))
+        whole, *_ = map(from_tensor, parts)  # the others are only checked
+        return np.asarray(whole, dtype)
     except (ValueError, TypeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"{operator}: {name}={show(value)} is not a host array: {error}") from None
 
 
-def is_lazy(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None
+def _arrays_in(value: Any) -> Iterator[Any]:
+    """The arrays inside nested lists, which NumPy would convert unseen."""
+    level = value if isinstance(value, LISTS) else ()
+    for _ in range(MAX_RANK):
+        types = set(map(type, level))
+        if any(hasattr(kind, "ndim") and not issubclass(kind, np.generic) for kind in types):
+            yield from (item for item in level if hasattr(item, "ndim"))
+        if not any(issubclass(kind, LISTS) for kind in types):
+            return
+        level = [*chain.from_iterable(item for item in level if isinstance(item, LISTS))]
 
 
 def from_tensor(value: Any) -> Any:
@@ -85,20 +104,17 @@ def from_tensor(value: Any) -> Any:
 
 
 def _holds_integers(column: Any) -> bool:
-    """Whether a pandas or Arrow column's own type is an integer, or a category of them."""
+    """Whether a pandas or Arrow column, or a frame's column with nulls, has an integer type."""
+    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas and isinstance(column, pandas.DataFrame):
+        return any(_holds_integers(part) and part.hasnans for _, part in column.items())
+    if arrow and isinstance(column, arrow.Table | arrow.RecordBatch):
+        return any(_holds_integers(part) and part.null_count for part in column.columns)
+    if arrow and isinstance(column, arrow.Array | arrow.ChunkedArray):
+        return bool(arrow.types.is_integer(getattr(column.type, "value_type", column.type)))
     dtype = getattr(column, "dtype", None)
-    if getattr(getattr(getattr(dtype, "categories", None), "dtype", dtype), "kind", None) in (
-        "i",
-        "u",
-    ):
-        return True
-    arrow = sys.modules.get("pyarrow")
-    is_arrow = arrow and isinstance(column, arrow.Array | arrow.ChunkedArray)
-    return bool(
-        arrow
-        and is_arrow
-        and arrow.types.is_integer(getattr(column.type, "value_type", column.type))
-    )
+    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    return getattr(dtype, "kind", None) in ("i", "u")
 
 
 def _without_rounding(operator: str, name: str, value: Any, array: Any) -> Any:

@@ -42,28 +42,21 @@ def read_column(operator: str, name: str, value: Any) -> Column:
         return _from_arrow(operator, name, value, arrow)
     if pandas and isinstance(getattr(value, "dtype", None), pandas.api.extensions.ExtensionDtype):
         return _from_pandas(operator, name, getattr(value, "array", value), pandas)
-    if isinstance(value, list | tuple | int | str | bytes | range) or value is None:
+    if isinstance(value, (*arrays.LISTS, range, int, float, str, bytes, type(None))):
         first = value
-        while isinstance(first, list | tuple | range) and first:
+        while isinstance(first, (*arrays.LISTS, range)) and first:
             first = first[0]
         if isinstance(first, int | np.integer | np.bool_) or hasattr(first, "ndim"):
             array = arrays.converted(operator, name, value)
-            if array.dtype.kind in "biu":
+            if array.dtype.kind in "biuMm":  # a plan refuses times
                 return Column("integers", array.shape, array)
-        return _from_objects(operator, name, _objects(operator, name, value))
+        return _from_objects(operator, name, arrays.converted(operator, name, value, object))
     array = as_array(operator, name, value)
     if array.dtype.kind in "OT":
         return _from_objects(operator, name, array.astype(object, copy=False))
     if array.dtype.kind in "SU" and isinstance(array, np.ndarray):
         return _from_fixed_width(array)
     return Column("integers", array.shape, array)  # a plan refuses any other dtype
-
-
-def _objects(operator: str, name: str, value: Any) -> Any:
-    try:
-        return np.array(value, object)
-    except ValueError as error:
-        raise ValueError(f"{operator}: {name}={show(value)} is not an array: {error}") from None
 
 
 def _from_fixed_width(array: Any) -> Column:
@@ -152,7 +145,10 @@ def _from_pandas(operator: str, name: str, array: Any, pandas: Any) -> Column:
 
 
 def _from_arrow(operator: str, name: str, array: Any, arrow: Any) -> Column:
-    types, given = arrow.types, array.type
+    types = arrow.types
+    if types.is_dictionary(array.type) and getattr(array, "num_chunks", 1) > 1:
+        array = array.cast(array.type.value_type)  # the chunks' dictionaries may not unify
+    given = array.type
     is_text = given in (arrow.string(), arrow.large_string(), arrow.string_view())
     is_bytes = given in (
         arrow.binary(),

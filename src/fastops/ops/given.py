@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fastops import backends
+from fastops.ops import arrays
 from fastops.ops.arrays import as_array
-from fastops.plan.arguments import show
+from fastops.plan.arguments import refuse_lazy, show
 from fastops.plan.base import DType
 
 
@@ -17,7 +18,11 @@ def exact(operator: str, name: str, value: Any, dtype: DType) -> Any:
         raise TypeError(f"{operator}: {name} is on a device; it must be a host value")
     if dtype.names and getattr(value, "dtype", None) != dtype:
         return _record(operator, name, value, dtype)
-    source = as_array(operator, name, value)
+    # Python's own numbers, since NumPy would pass [2**53 + 1, 1.0] through floats.
+    by_value = dtype.kind in "iu" and isinstance(value, arrays.LISTS)
+    source = arrays.converted(operator, name, value, object) if by_value else None
+    if source is None or not all(type(item) in (int, float) for item in source.flat):
+        source = as_array(operator, name, value)
     if source.dtype == dtype:
         return source
     try:
@@ -42,17 +47,26 @@ def exact_scalar(operator: str, name: str, value: Any, dtype: DType) -> Any:
 
 
 def _converted(source: Any, dtype: DType) -> Any:
-    if source.dtype.kind == "O" and not all(isinstance(item, Number) for item in source.flat):
-        if dtype.kind not in "Mm":
+    if source.dtype.kind in "OT" and not all(isinstance(item, Number) for item in source.flat):
+        items = source.ravel().tolist()
+        if dtype.kind in "Mm":
+            # NumPy would cut pandas' times to microseconds, and does not know its NaT.
+            items = [getattr(item, "asm8", item) if item == item else "NaT" for item in items]
+            source = np.array(items, dtype.kind + "8").reshape(source.shape)
+        elif all(isinstance(item, str | bytes) for item in items):
+            source = np.array(items).reshape(source.shape)
+        else:
             return None
-        source = source.astype(dtype.kind + "8")
     if dtype.kind in "SU":
         text = source.astype(dtype.kind)
         return text.astype(dtype) if (text.astype(dtype) == text).all() else None
     if dtype.kind in "Mm":
         time = source.astype(dtype.kind + "8") if source.dtype.kind in "SU" else source
         converted = time.astype(dtype)
-        same = converted.astype(time.dtype).astype(np.int64) == time.astype(np.int64)
+        if time.dtype.kind == dtype.kind:
+            same = converted.astype(time.dtype).astype(np.int64) == time.astype(np.int64)
+        else:
+            same = converted.astype(np.int64) == time
         return converted if same.all() and time.dtype.kind in "biu" + dtype.kind else None
     if issubclass(dtype.type, np.void):
         fits = source.dtype.kind in "SVbiu" and source.dtype.itemsize <= dtype.itemsize
@@ -76,19 +90,28 @@ def _number(source: Any, dtype: DType) -> Any:
         return converted if inside and (converted == source).all() else None
     wide = source.astype(np.float64) if source.dtype.kind == "O" else source
     converted = wide.astype(dtype)
-    return converted if (np.isfinite(converted) == np.isfinite(wide)).all() else None
+    same = np.isfinite(converted) == np.isfinite(wide)
+    same &= ~np.isinf(wide) | (wide == source)  # a Decimal can overflow float64
+    if dtype.itemsize == 1:  # these floats may saturate, or have no infinity
+        same &= np.isclose(converted.astype(float), wide.astype(float), 1 / 3, 1, equal_nan=True)
+    return converted if same.all() else None
 
 
 def _record(operator: str, name: str, value: Any, dtype: DType) -> Any:
     """A tuple gives each field its own value; a scalar goes to all of them."""
-    fields = dtype.names or ()
-    try:
-        loose = np.array(value, [(field, object, dtype[field].shape) for field in fields])
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"{operator}: {name}={show(value)} does not match the fields of {dtype}"
-        ) from None
-    record = np.zeros(loose.shape, dtype)
-    for field in fields:
-        record[field] = exact(operator, name, loose[field].tolist(), dtype[field].base)
+    fields, given = dtype.names or (), getattr(getattr(value, "dtype", None), "names", None)
+    if given and len(given) == len(fields):
+        shape, parts = value.shape, [value[field] for field in given]
+    else:
+        refuse_lazy(operator, name, value)
+        try:
+            loose = np.array(value, [(field, object, dtype[field].shape) for field in fields])
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"{operator}: {name}={show(value)} does not match the fields of {dtype}"
+            ) from None
+        shape, parts = loose.shape, [loose[field].tolist() for field in fields]
+    record = np.zeros(shape, dtype)
+    for field, part in zip(fields, parts, strict=True):
+        record[field] = exact(operator, name, part, dtype[field].base)
     return record

@@ -9,9 +9,11 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
-from fastops.ops.arrays import as_array, is_lazy
+from fastops import backends
+from fastops.ops.given import exact
 from fastops.ops.types import ValuesHits, ValuesIndices
 from fastops.plan.argminmax import reduced_axes
+from fastops.plan.arguments import is_lazy
 
 
 def _checked(operator: str, x: Any, out: Any) -> Any:
@@ -76,7 +78,7 @@ def search(
         candidates, merge, merge, axis=axes, keepdims=True, dtype=record, meta=candidates._meta
     )
     indices = winners.map_blocks(
-        partial(_settle, best, index_dtype, fill), meta=np.empty((0,) * x.ndim, index_dtype)
+        partial(_settle, best, axes, index_dtype, fill), meta=np.empty((0,) * x.ndim, index_dtype)
     )
     results = [part if keepdims else part.squeeze(axes) for part in (winners["value"], indices)]
     return ValuesIndices(*results) if return_values else results[1]
@@ -109,11 +111,10 @@ def _merge(best: Any, candidates: Any, axis: Any, keepdims: bool) -> Any:
     return np.take_along_axis(rows, best(rows["value"], 0, None, 0, False), 0)[0]
 
 
-def _settle(best: Any, dtype: Any, fill: Any, winners: Any) -> Any:
+def _settle(best: Any, axes: Any, dtype: Any, fill: Any, winners: Any) -> Any:
     """The operator on each winner alone gives 0, or applies the rule for an all-NaN slice."""
-    value = winners["value"][None]
-    verdict = best(value, 0, dtype, fill, False)[0]
-    all_nan = best(value, 0, np.int8, 1, False)[0]
+    verdict = best(winners["value"], axes, dtype, fill, False)
+    all_nan = best(winners["value"], axes, np.int8, 1, False)
     return np.where(all_nan, verdict, winners["index"].astype(dtype))
 
 
@@ -131,13 +132,19 @@ def _shipped(table: Any) -> Any:
     return Delayed(key, {key: table})
 
 
+def _on_host(operator: str, sample: Any) -> Any:
+    if backends.on_device(sample):
+        raise TypeError(f"{operator}: with Dask lookups, the table must be on the host")
+    return sample
+
+
 def _ask(block: Any, table: Any, method: str, backend: Any) -> Any:
     return getattr(table, method)(block, backend=backend)
 
 
 def find(table: Any, method: str, lookups: Any, out: Any, backend: Any, shipped: Any = None) -> Any:
     lookups = _checked(f"HashTable.{method}", lookups, out)
-    meta = _ask(_sample(lookups), table, method, backend)
+    meta = _on_host(f"HashTable.{method}", _ask(_sample(lookups), table, method, backend))
     return lookups.map_blocks(
         _ask,
         _shipped(table) if shipped is None else shipped,
@@ -153,24 +160,25 @@ def _rows(block: Any, table: Any, default: Any, backend: Any) -> Any:
 
 
 def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> Any:
-    lookups, shipped = _checked("HashTable.lookup", lookups, out), _shipped(table)
-    row = table.lookup(_sample(lookups, (0,)), backend=backend).values.shape[1:]
-    axes = tuple(range(lookups.ndim + len(row)))
-    default_axes = None
-    if default is not None and (
-        is_lazy(default) or as_array("HashTable.lookup", "default", default).ndim > len(row)
-    ):
-        default = (
-            _checked("HashTable.lookup", default, None) if is_lazy(default) else da.asarray(default)
-        )
-        if default.shape != lookups.shape + row:
+    operator = "HashTable.lookup"
+    lookups, shipped = _checked(operator, lookups, out), _shipped(table)
+    nothing = _sample(lookups, (0,))
+    sample = _on_host(operator, _rows(nothing, table, None, backend))
+    row, dtype = sample.shape[1:], sample.dtype
+    axes, default_axes = tuple(range(lookups.ndim + len(row))), None
+    if is_lazy(default):
+        default = _checked(operator, default, None)
+    elif default is not None:
+        default = exact(operator, "default", default, dtype)
+    if default is not None:
+        shape = lookups.shape + row
+        if default.shape not in ((), row, shape):
             raise ValueError(
-                f"HashTable.lookup: default has shape {default.shape}; "
-                f"the result has {lookups.shape + row}"
+                f"{operator}: default has shape {default.shape}; it must be a scalar, one row of "
+                f"shape {row}, or have the result's shape {shape}"
             )
-        default, default_axes = default.rechunk(lookups.chunks + row), axes
-    sample_default = default if default_axes is None else _sample(default, (0, *row))
-    dtype = _rows(_sample(lookups, (0,)), table, sample_default, backend).dtype
+        default_axes = axes[len(axes) - default.ndim :]
+        default = da.asarray(default).rechunk((lookups.chunks + row)[len(axes) - default.ndim :])
     values = da.blockwise(
         _rows,
         axes,

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from fastops import backends, dispatch
 from fastops.ops import pooled
-from fastops.ops.arrays import as_array, is_lazy
+from fastops.ops.arrays import as_array
 from fastops.ops.given import exact
 from fastops.ops.keys import IntegerKeys, TextKeys, read_keys
 from fastops.ops.strided_slice import copy
 from fastops.ops.transfer import on_host, to_device
 from fastops.ops.types import Backend, Queue, ValuesHits
 from fastops.plan import arguments
+from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, INT64, DType
 from fastops.plan.lookup import plan_find, plan_lookup
 
@@ -224,7 +225,9 @@ class HashTable:
         plan = plan_lookup(
             operator, layout, table, values.shape, values.strides, values.dtype, rank
         )
-        return ValuesHits(*dispatch.run(plan, (keys, values, misses, index), out, backend))
+        return ValuesHits(
+            *dispatch.run(plan, (keys, values, misses, index), out, backend, values.dtype)
+        )
 
 
 def hashtable_lookup(
@@ -265,7 +268,8 @@ def _default(operator: str, default: Any, lookups: Any, values: Any) -> Any:
         else exact(operator, "default", default, values.dtype)
     )
     if row and not converted.shape:
-        return np.full(row, on_host(converted))
+        full = np.full(row, on_host(converted))
+        return to_device(full, converted.queue) if backends.on_device(converted) else full
     if converted.shape not in (row, lookups.shape + row):
         raise ValueError(
             f"{operator}: default has shape {converted.shape}; it must be a scalar, one row of "

@@ -7,17 +7,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops import backends, dispatch
+from fastops import backends, dispatch, outputs
 from fastops.errors import BadDataError
-from fastops.ops.arrays import is_lazy
 from fastops.ops.columns import as_indices, first_outside
 from fastops.ops.given import exact_scalar
 from fastops.ops.types import Backend
 from fastops.plan import arguments
-from fastops.plan.base import DType, planner
+from fastops.plan.arguments import is_lazy
+from fastops.plan.base import BOOL, DType, cached
 from fastops.plan.one_hot import OPERATOR, plan_one_hot
 
 _PLAIN = frozenset({bool, int, float})
+_FLOAT32 = np.dtype(np.float32)
 
 
 def one_hot(
@@ -70,13 +71,20 @@ def one_hot(
         return backends.dask().one_hot(encode, indices, axis, out)
     array = as_indices(OPERATOR, "indices", indices)
     if dtype is None and out is not None:
-        dtype = getattr(out, "dtype", None)
-    if type(on_value) in _PLAIN and type(off_value) in _PLAIN:
+        dtype = outputs.dtype_in(out)
+    plain = type(on_value) in _PLAIN and type(off_value) in _PLAIN
+    if dtype is not None:
+        dtype = arguments.dtype_of(OPERATOR, dtype)
+    elif plain:
+        dtype = BOOL if type(on_value) is bool else _FLOAT32
+    else:
+        dtype = _default_dtype(on_value, off_value)
+    if plain:
         # 0.0 and -0.0 are equal as cache keys, so their signs are part of the key.
         signs = on_value or copysign(1, on_value), off_value or copysign(1, off_value)
-        dtype, on, off = _recent_values(on_value, off_value, dtype, signs)
+        on, off = _recent_values(on_value, off_value, dtype, signs)
     else:
-        dtype, on, off = _values(on_value, off_value, dtype)
+        on, off = _values(on_value, off_value, dtype)
     plan = plan_one_hot(
         array.shape,
         array.strides,
@@ -90,7 +98,7 @@ def one_hot(
         out is None,
     )
     try:
-        return dispatch.run(plan, (array,), out, backend)[0]
+        return dispatch.run(plan, (array,), out, backend, dtype)[0]
     except BadDataError:
         raise IndexError(
             f"{OPERATOR}: {first_outside(OPERATOR, indices, 0, plan.depth)}; "
@@ -98,20 +106,19 @@ def one_hot(
         ) from None
 
 
-def _values(on: Any, off: Any, given: Any, *_: object) -> tuple[DType, bytes, bytes]:
-    dtype = _default_dtype(on, off) if given is None else arguments.dtype_of(OPERATOR, given)
+def _values(on: Any, off: Any, dtype: DType, *_: object) -> tuple[bytes, bytes]:
     arguments.check_movable(OPERATOR, "the result", dtype)
     on_bytes = exact_scalar(OPERATOR, "on_value", on, dtype).tobytes()
-    return dtype, on_bytes, exact_scalar(OPERATOR, "off_value", off, dtype).tobytes()
+    return on_bytes, exact_scalar(OPERATOR, "off_value", off, dtype).tobytes()
 
 
-_recent_values = planner(_values)
+_recent_values = cached(_values)
 
 
 def _default_dtype(on: Any, off: Any) -> DType:
     typed = [value.dtype for value in (on, off) if isinstance(value, np.generic | np.ndarray)]
     if not typed:
-        return np.dtype(bool if isinstance(on, bool) else np.float32)
+        return BOOL if type(on) is bool else _FLOAT32
     try:
         return typed[0] if typed[0] == typed[-1] else np.result_type(*typed)
     except TypeError:

@@ -28,7 +28,7 @@ def run(
     )
     optional = [dispatch.NOTHING if array is None else array for array in (bounds, factors)]
     try:
-        return dispatch.run(plan, (keys, values, *optional, index), out, backend)[0]
+        return dispatch.run(plan, (keys, values, *optional, index), out, backend, values.dtype)[0]
     except BadDataError:
         raise ValueError(
             f"{OPERATOR}: {_first_fault(on_host(bounds), keys.size)}; offsets must start at 0, "

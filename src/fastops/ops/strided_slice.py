@@ -73,7 +73,7 @@ def strided_slice(
         new_axis_mask,
         shrink_axis_mask,
     )
-    return dispatch.run(plan, (array,), out, backend)[0]
+    return dispatch.run(plan, (array,), out, backend, array.dtype)[0]
 
 
 def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
@@ -98,4 +98,4 @@ def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
     """
     array = as_array("copy", "x", x)
     plan = plan_copy(array.shape, array.strides, array.dtype)
-    return dispatch.run(plan, (array,), out, backend)[0]
+    return dispatch.run(plan, (array,), out, backend, array.dtype)[0]

@@ -52,7 +52,7 @@ def take(
         data.shape, data.strides, data.dtype, rows.shape, rows.strides, rows.dtype, axis
     )
     try:
-        results = dispatch.run(plan, (rows, data), out, backend)
+        results = dispatch.run(plan, (rows, data), out, backend, data.dtype)
     except BadDataError:
         length = plan.rows.limit
         raise IndexError(

@@ -47,6 +47,8 @@ def top_k(
     array = as_array(OPERATOR, "x", x)
     plan = plan_top_k(array.shape, array.strides, array.dtype, k, axis, mode)
     try:
-        return ValuesIndices(*dispatch.run(plan, (array, dispatch.NOTHING), out, backend))
+        return ValuesIndices(
+            *dispatch.run(plan, (array, dispatch.NOTHING), out, backend, array.dtype)
+        )
     except BadDataError:
         raise MemoryError(f"{OPERATOR}: no memory is left to rank k={k} elements") from None

@@ -64,8 +64,11 @@ def to_host(d: DeviceArray, *, out: Array | None = None) -> Array:
     if backends.on_device(out):
         raise TypeError("to_host: out must be a NumPy array, not a device array")
     d = as_array("to_host", "d", d)
-    outputs.checked(Plan("to_host", (Result(d.shape, d.dtype),)), out)
-    result: Array = backends.opencl().to_host(d, out, dispatch.queue_of(d))
+    arguments.check_movable("to_host", "d", d.dtype)
+    plan, fetch = Plan("to_host", (Result(d.shape, d.dtype),)), backends.opencl().to_host
+    result: Array = outputs.filled(
+        plan, outputs.checked(plan, out), lambda outs: [fetch(d, outs[0], dispatch.queue_of(d))]
+    )[0]
     return result
 
 

@@ -19,9 +19,22 @@ def show(value: object) -> str:
     return reprlib.repr(value)
 
 
+def is_lazy(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None
+
+
+def refuse_lazy(operator: str, name: str, value: Any) -> None:
+    if is_lazy(value):
+        raise TypeError(
+            f"{operator}: {name} is backed by Dask, and is never computed silently; "
+            f"compute it first, or call {operator} on each block with map_blocks"
+        )
+
+
 def integer(operator: str, name: str, value: Any) -> int:
     if type(value) is int:
         return value
+    refuse_lazy(operator, name, value)
     try:
         if not isinstance(value, bool | np.bool_):
             return index(value)
@@ -31,21 +44,21 @@ def integer(operator: str, name: str, value: Any) -> int:
 
 
 def integers(operator: str, name: str, values: Any) -> tuple[int, ...]:
+    if type(values) is list or type(values) is tuple:
+        for value in values:
+            if type(value) is not int:
+                break
+        else:
+            return tuple(values)
+    is_sequence = isinstance(values, Sequence) and not isinstance(values, bytes | str)
+    for part in values if is_sequence else [values]:
+        refuse_lazy(operator, name, part)
     try:
-        if (
-            type(values) is list
-            or type(values) is tuple
-            or hasattr(values, "__array__")
-            or _is_sequence(values)
-        ):
+        if is_sequence or hasattr(values, "__array__"):
             return tuple(map(index, values))
     except TypeError:
         pass
     raise TypeError(f"{operator}: {name} must be a sequence of integers, not {show(values)}")
-
-
-def _is_sequence(values: object) -> bool:
-    return isinstance(values, Sequence) and not isinstance(values, bytes | str)
 
 
 def natural(operator: str, name: str, value: Any) -> int:

@@ -55,12 +55,19 @@ def checked_rank(operator: str, shape: Shape) -> Shape:
         raise ValueError(
             f"{operator}: the result would have {len(shape)} axes; at most {MAX_RANK} are allowed"
         )
+    if math.prod(filter(None, shape)) > sys.maxsize:
+        raise ValueError(f"{operator}: the result is too large; it would have over 2**63 elements")
     return shape
 
 
 def planner(function: Function) -> Function:
-    """Cache a function of users' arguments, which may be unhashable when they are wrong."""
-    recent = cached(function)
+    """Cache a function of users' arguments, unless they are unhashable or could change."""
+
+    @cached
+    def recent(*arguments: Any) -> Any:
+        if any(hasattr(type(given), "__setitem__") for given in arguments):
+            raise TypeError  # a tensor is hashed by its identity
+        return function(*arguments)
 
     def plan(*arguments: Any) -> Any:
         try:
