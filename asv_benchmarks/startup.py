@@ -13,7 +13,7 @@ CALLS = {
     "one_hot": "fo.one_hot(ids, 10)",
     "lookup": "fo.hashtable_lookup(ids, ids[:2000], x)",
 }
-SETUP = "import numpy as np; x = np.ones((2000, 20), 'f4').repeat(9, 1); ids = np.arange(10**5)"
+INPUTS = "import numpy as np; x = np.ones((2000, 20), 'f4').repeat(9, 1); ids = np.arange(10**5)"
 EMPTY_CACHE = (
     "import os, tempfile; d = tempfile.TemporaryDirectory(); os.environ['NUMBA_CACHE_DIR'] = d.name"
 )
@@ -35,11 +35,11 @@ class FirstCall:
 
     def setup(self, operator: str, cache: str) -> None:
         if cache == "warm":
-            code = f"{SETUP}; import fastops as fo; {CALLS[operator]}"
+            code = f"{INPUTS}; import fastops as fo; {CALLS[operator]}"
             subprocess.run([sys.executable, "-c", code], check=True)
 
     def timeraw_large_call(self, operator: str, cache: str) -> tuple[str, str]:
-        setup = f"{SETUP}; {EMPTY_CACHE}" if cache == "cold" else SETUP
+        setup = f"{INPUTS}; {EMPTY_CACHE}" if cache == "cold" else INPUTS
         return f"import fastops as fo; {CALLS[operator]}", setup
 
 
