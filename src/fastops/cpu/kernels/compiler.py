@@ -14,13 +14,24 @@ from llvmlite import binding as llvm
 from llvmlite import ir
 from numba import config, int64, types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler import CompilerBase, DefaultPassBuilder, Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import ParallelOptions
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from fastops.cpu import target
+
+
+UNUSED_PASSES = {
+    "WithLifting",
+    "InlineClosureLikes",
+    "InlineInlinables",
+    "InlineOverloads",
+    "LiteralUnroll",
+    "LiteralPropagationSubPipelinePass",
+    "NopythonRewrites",
+}
 
 
 class _IrOnlyLibrary(JITCodeLibrary):
@@ -38,6 +49,17 @@ class _IrOnlyLibrary(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _LeanCompiler(CompilerBase):
+    """Leaves out Numba's passes for features that no serial kernel uses."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        if not self.state.flags.auto_parallel.enabled:
+            pipeline.passes = [p for p in pipeline.passes if p[0].__name__ not in UNUSED_PASSES]
+            pipeline.finalize()
+        return [pipeline]
 
 
 def _mark_loops(module: ir.Module, unrolled: bool) -> None:
@@ -66,7 +88,7 @@ def _lower(
     contexts = cpu_target.typing_context, cpu_target.target_context
     library = _IrOnlyLibrary(cpu_target.target_context.codegen(), function.__name__)
     library.unrolled = unrolled
-    return compile_extra(*contexts, function, arguments, result, flags, {}, library)
+    return compile_extra(*contexts, function, arguments, result, flags, {}, library, _LeanCompiler)
 
 
 def helper(function: Callable[..., Any], parallel: bool = False, unrolled: bool = False) -> Any:
