@@ -22,7 +22,6 @@ from numba.extending import intrinsic
 
 from fastops.cpu import target
 
-
 UNUSED_PASSES = {
     "WithLifting",
     "InlineClosureLikes",
