@@ -46,6 +46,8 @@ def test_a_given_value_is_kept(dtype, default, expected):
         ("m8[s],i4", np.array((5, 1), "m8[ns],i4")),
         ("m8[us]", pd.Timedelta(1500, "ns")),
         ("m8[s]", np.uint64(2**63 + 5)),
+        ("m8", np.timedelta64(5, "s")),
+        ("M8", "2020-01-01"),
         ("i8", [1, 1.5]),
         ("f4", Decimal("1e400")),
         ("U2", pd.Series(["cat", "emu"])),

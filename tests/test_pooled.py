@@ -90,6 +90,7 @@ def test_maximum_keeps_nan_and_negative_values(ops):
         ([0, 3, 2, 4], r"offsets\[2\] is 2"),
         ([0, -1, 4], r"offsets\[1\] is -1"),
         ([0, 2**40, 4], rf"offsets\[1\] is {2**40}"),
+        ([0, 2**70], rf"offsets\[1\] is {2**70}"),
         ([0, 3], r"offsets\[1\] is 3"),
         ([0], r"offsets\[0\] is 0"),
         (np.r_[np.zeros(5000, int), 3, 2, 4], r"offsets\[5001\] is 2"),

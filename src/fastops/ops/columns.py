@@ -95,9 +95,10 @@ def _from_objects(operator: str, name: str, objects: Any) -> Column:
         for item in objects[nulls]:
             if not _is_null(item):
                 error = ValueError if isinstance(item, list | tuple) else TypeError
+                strings = ", only str or only bytes" if name in ("keys", "lookups") else ""
                 raise error(
                     f"{operator}: {name} holds {show(item)}, of type {type(item).__name__}; "
-                    "it must be a regular array of only integers, only str or only bytes"
+                    f"it must be a regular array of only integers{strings}"
                 )
         items = [item if isinstance(item, base) else BLANKS[kind] for item in items]
 

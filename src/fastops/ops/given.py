@@ -63,6 +63,8 @@ def _converted(source: Any, dtype: DType) -> Any:
     if dtype.kind in "Mm":
         time = source.astype(dtype.kind + "8") if source.dtype.kind in "SU" else source
         converted = time.astype(dtype)
+        if converted.dtype != dtype:  # with no unit of its own, `dtype` would drop the value's
+            return None
         if time.dtype.kind == dtype.kind:
             same = converted.astype(time.dtype).astype(np.int64) == time.astype(np.int64)
         else:

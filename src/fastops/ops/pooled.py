@@ -7,10 +7,11 @@ import numpy as np
 from fastops import backends, dispatch
 from fastops.errors import BadDataError
 from fastops.ops.arrays import as_array
-from fastops.ops.columns import as_indices
+from fastops.ops.columns import as_indices, read_column
 from fastops.ops.keys import Lookups
 from fastops.ops.strided_slice import copy
 from fastops.ops.transfer import on_host
+from fastops.plan.arguments import show
 from fastops.plan.base import DType, Layout
 from fastops.plan.pooled import FLOAT_FORMATS, OPERATOR, plan_pooled, sum_dtype
 
@@ -30,8 +31,9 @@ def run(
     try:
         return dispatch.run(plan, (keys, values, *optional, index), out, backend, values.dtype)[0]
     except BadDataError:
+        given = on_host(read_column(OPERATOR, "offsets", offsets).values)  # `bounds` is clipped
         raise ValueError(
-            f"{OPERATOR}: {_first_fault(on_host(bounds), keys.size)}; offsets must start at 0, "
+            f"{OPERATOR}: {_first_fault(given, keys.size)}; offsets must start at 0, "
             f"never decrease, and end at len(lookups), which is {keys.size}"
         ) from None
 
@@ -57,4 +59,4 @@ def _weights(weights: Any, dtype: DType) -> Any:
 def _first_fault(offsets: Any, length: int) -> str:
     faults = np.concatenate([offsets[:1] != 0, offsets[1:] < offsets[:-1]]) | (offsets > length)
     position = int(faults.argmax()) if faults.any() else len(offsets) - 1
-    return f"offsets[{position}] is {offsets[position]}"
+    return f"offsets[{position}] is {show(int(offsets[position]))}"
