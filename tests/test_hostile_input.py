@@ -38,7 +38,7 @@ JUNK = [
     None, True, 0, 1, -1, 2, 7, 2**63, -(2**63) - 1, 10**400, 1.0, 0.5, -0.0, np.nan, np.inf, 1j, "", "first", "last",
     "raise", "f2", "U3", "V0", "O", "2f4", "u1,f4", "M8[s]", "M8", b"\0\1", (), (0,), (0, 0), (1, 2.0), (None, None),
     [], [[]], [0], [-1, 2], [2**70], [2**63, -1], [0.5], [None], ["a", 1], [[0], [0, 1]], [True], {}, {1}, range(2),
-    slice(1), ..., object(), int, len, np.int8(1), np.uint64(2**64 - 1), np.float16(2), np.True_, np.datetime64("NaT"),
+    slice(1), ..., object(), int, len, np.int8(1), np.uint64(2**64 - 1), np.float16(2), np.True_, np.datetime64("NaT", "s"),
     np.array(1), np.array([]), np.array([0, 1]), np.array([None]), np.array(["a"]), np.zeros((2, 4), int),
     np.zeros((2, 3), "f4"), np.zeros((0, 3, 4)), np.zeros(2, "u1,f4"), np.zeros(2, "V0"), np.zeros(3, np.longdouble),
     np.zeros((1,) * 64, int), np.ma.masked_array([1], [True]), np.ma.masked, np.broadcast_to(1, (2, 4)),

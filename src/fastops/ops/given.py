@@ -47,33 +47,39 @@ def exact_scalar(operator: str, name: str, value: Any, dtype: DType) -> Any:
 
 
 def _converted(source: Any, dtype: DType) -> Any:
-    if source.dtype.kind in "OT" and not all(isinstance(item, Number) for item in source.flat):
+    if source.dtype.kind in "OSUT" and not all(isinstance(item, Number) for item in source.flat):
         items = source.ravel().tolist()
         if dtype.kind in "Mm":
-            # NumPy would cut pandas' times to microseconds, and does not know its NaT.
-            items = [getattr(item, "asm8", item) if item == item else "NaT" for item in items]
-            source = np.array(items, dtype.kind + "8").reshape(source.shape)
-        elif all(isinstance(item, str | bytes) for item in items):
-            source = np.array(items).reshape(source.shape)
-        else:
+            # One at a time, since NumPy's common unit for them can overflow.
+            times = [_time(item, dtype) for item in items]
+            fit = all(time is not None for time in times)
+            return np.array(times, dtype).reshape(source.shape) if fit else None
+        if not all(isinstance(item, str | bytes) for item in items):
             return None
+        source = np.array(items).reshape(source.shape)
     if dtype.kind in "SU":
         text = source.astype(dtype.kind)
         return text.astype(dtype) if (text.astype(dtype) == text).all() else None
     if dtype.kind in "Mm":
-        time = source.astype(dtype.kind + "8") if source.dtype.kind in "SU" else source
-        converted = time.astype(dtype)
+        converted = source.astype(dtype)
         if converted.dtype != dtype:  # with no unit of its own, `dtype` would drop the value's
             return None
-        if time.dtype.kind == dtype.kind:
-            same = converted.astype(time.dtype).astype(np.int64) == time.astype(np.int64)
+        if source.dtype.kind == dtype.kind:
+            same = converted.astype(source.dtype).astype(np.int64) == source.astype(np.int64)
         else:
-            same = converted.astype(np.int64) == time
-        return converted if same.all() and time.dtype.kind in "biu" + dtype.kind else None
+            same = converted.astype(np.int64) == source
+        return converted if same.all() and source.dtype.kind in "biu" + dtype.kind else None
     if issubclass(dtype.type, np.void):
         fits = source.dtype.kind in "SVbiu" and source.dtype.itemsize <= dtype.itemsize
         return source.astype(dtype) if fits or not source.any() else None
     return None if source.dtype.kind in "SUTMm" else _number(source, dtype)
+
+
+def _time(item: Any, dtype: DType) -> Any:
+    """NumPy does not know pandas' NaT, and would cut pandas' other times to microseconds."""
+    if str(item) == "NaT":
+        return np.array("NaT", dtype)
+    return _converted(np.array(getattr(item, "asm8", item), dtype.kind + "8"), dtype)
 
 
 def _number(source: Any, dtype: DType) -> Any:
