@@ -72,7 +72,7 @@ def test_fork_while_another_thread_compiles_and_calls(layer, tmp_path):
     )
 
 
-def test_fork_while_loading_needs_the_logging_lock():
+def test_fork_while_loading_meets_other_fork_hooks():
     code = """
         import threading, time, fastops, logging, exercise
         holding = threading.Event()
@@ -81,11 +81,13 @@ def test_fork_while_loading_needs_the_logging_lock():
                 holding.set()
                 time.sleep(0.5)
                 logging.getLogger("a module that is being imported")
+                import concurrent.futures.thread  # as Numba does, through SciPy
         threading.Thread(target=load).start()
         holding.wait()
         exercise.in_forked_child(lambda: print("forked"))
     """
-    assert run(code).split()[-1] == "forked"
+    output = run(code)
+    assert output.split()[-1] == "forked" and "Traceback" not in output
 
 
 @pytest.mark.parametrize("imported", ["import fastops", "pass"])

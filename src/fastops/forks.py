@@ -1,7 +1,8 @@
 """What a forked child has inherited, and so must not use."""
 
+import concurrent.futures.thread  # noqa: F401  (see the last comment)
 import contextlib
-import logging  # noqa: F401  (see the last line)
+import logging  # noqa: F401
 import os
 import re
 import sys
@@ -49,8 +50,9 @@ def _in_child() -> None:
         _opencl_inherited |= "fastops.cl.device" in sys.modules or _has_loaded(OPENCL_DRIVER)
 
 
-# Hooks run in reverse order before a fork. Loading needs the lock that logging's hook takes,
-# so that hook has to be registered first, or the two would deadlock.
+# Two modules that loading uses have fork hooks, which must be registered before these. Hooks run
+# in reverse order before a fork, so logging's would hold a lock that loading needs. The executor's,
+# if registered while a fork waits here, would release a lock that it never took.
 os.register_at_fork(
     before=LOADING.acquire, after_in_parent=LOADING.release, after_in_child=_in_child
 )
