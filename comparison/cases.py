@@ -85,7 +85,8 @@ def argminmax(rng: random.Random, nbytes: int) -> Case:
     last, values = rng.random() < 0.2, rng.random() < 0.2
     options: dict[str, Any] = {"ties": "last"} if last else {}
     options |= {"return_values": True} if values else {}
-    options |= {"fill_value": 0} if name.startswith("nan") else {}
+    if name.startswith("nan"):  # what `plain` finds in a row of NaNs
+        options["fill_value"] = last * (math.prod(x.shape[i] for i in axes) - 1)
     kept = [i for i in range(x.ndim) if i not in axes]
 
     def plain(xp: Any, x: Any) -> Any:

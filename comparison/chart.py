@@ -25,7 +25,7 @@ def draw(rows: list[Row], path: Path) -> None:
         )
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}×")
-    axes.set_xlim(0.7, 2.5 * max(speedups + walls))
+    axes.set_xlim(min(speedups + walls + [1]) / 1.2, 4 * max(speedups + walls))
     axes.set_yticks(places, [f"{row.family}: {row.workload}" for row in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.axvline(1, color="grey", linewidth=0.8)
