@@ -40,6 +40,13 @@ def test_rows_of_every_size(ops, width):
     assert_same(ops.take(x, indices, 0), x[indices])
 
 
+@pytest.mark.parametrize("length", [3000, 100_000, 300_000])
+def test_many_indices_into_each_of_several_long_rows(ops, length):
+    rng = np.random.default_rng(length)
+    x, indices = rng.integers(0, 256, (7, length), np.uint8), rng.integers(0, length, 5000)
+    assert_same(ops.take(x, indices, 1), x[:, indices])
+
+
 @pytest.mark.parametrize(
     "bad", [np.int64(10), np.int64(-11), np.int64(2**32), np.uint64(2**64 - 1)]
 )

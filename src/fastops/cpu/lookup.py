@@ -122,12 +122,17 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     block = even_block(
         count, min(BLOCK, (TILE_BYTES if inners == 1 or by_rows else L1_BYTES) // (piece * inners))
     )
-    outers = even_block(outer.extent, TILE_BYTES // (piece * inners * block))
+    indexed_bytes = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners)
+    outers = TILE_BYTES // (piece * inners * block)
+    if count > block and second < indexed:
+        # The next block of indices reads the same planes, so they have to stay in the cache.
+        outers = min(outers, CACHED_BYTES // 4 // max(indexed_bytes, 1))
+    outers = even_block(outer.extent, outers)
     tiles = walk(
         window, [Cut(indexed, block), Cut(-1, piece), Cut(first, inners), Cut(second, outers)]
     )
 
-    cached = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners) <= CACHED_BYTES
+    cached = indexed_bytes <= CACHED_BYTES
     row_bytes = inners * abs(inner.source) if by_rows else piece
     ahead = 0 if cached else min(rows_ahead(row_bytes), block)
     zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
