@@ -7,7 +7,6 @@ import os
 import re
 import sys
 import threading
-from pathlib import Path
 
 FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, in the flags field of /proc/self/stat
 OPENMP_LIBRARY = r"/lib[gi]?omp\d*[-.]"
@@ -21,8 +20,8 @@ _opencl_inherited = False
 
 
 def _has_loaded(library: str) -> bool:
-    with contextlib.suppress(OSError):
-        return bool(re.search(library, Path("/proc/self/maps").read_text(errors="replace")))
+    with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
+        return bool(re.search(library, maps.read()))
     return False
 
 
@@ -32,8 +31,8 @@ def inherited_openmp() -> bool:
     A parallel region would wait forever for the parent's threads. The kernel's own record
     also covers a fork that happened before fastops was imported.
     """
-    with contextlib.suppress(OSError):
-        flags = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6])
+    with contextlib.suppress(OSError), open("/proc/self/stat", errors="replace") as stat:
+        flags = int(stat.read().rpartition(")")[2].split()[6])
         return bool(flags & FORKED_WITHOUT_EXEC) and _has_loaded(OPENMP_LIBRARY)
     return False
 

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import os
-from pathlib import Path
+from itertools import accumulate
 
 from fastops.plan import arguments
 
@@ -62,18 +62,23 @@ def _environment_limits() -> list[int]:
 
 def cpu_quotas(root: str) -> list[int]:
     """The CPU quotas of this process's control groups (v1 or v2) and their ancestors."""
-    mount = Path(root, "sys/fs/cgroup")
-    groups = [Path()]
+    groups = [""]
     with contextlib.suppress(OSError):
-        for line in Path(root, "proc/self/cgroup").read_text().splitlines():
+        for line in _read(f"{root}/proc/self/cgroup").splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or "cpu" in controllers.split(","):
-                groups += [Path(path[1:]), *Path(path[1:]).parents]
-    quotas = []
+                groups += accumulate(path.split("/"), os.path.join)
+    quotas, mount = [], f"{root}/sys/fs/cgroup"
     for group in groups:
-        version_1 = [mount / "cpu" / group / f"cpu.cfs_{x}_us" for x in ("quota", "period")]
-        for files in ([mount / group / "cpu.max"], version_1):
+        version_1 = [f"{mount}/cpu/{group}/cpu.cfs_{x}_us" for x in ("quota", "period")]
+        for files in ([f"{mount}/{group}/cpu.max"], version_1):
             with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
-                quota, period = map(int, " ".join(file.read_text() for file in files).split())
+                quota, period = map(int, " ".join(map(_read, files)).split())
                 quotas.append(math.ceil(quota / period))
     return [quota for quota in quotas if quota > 0]
+
+
+def _read(path: str) -> str:
+    """Importing pathlib would add a sixth to the time that importing fastops takes."""
+    with open(path) as file:
+        return file.read()
