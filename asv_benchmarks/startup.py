@@ -50,6 +50,7 @@ class ChangingShapes:
 
     def setup(self, *_: int) -> None:
         self.x = np.zeros((1000, 1000), np.uint8)
+        fo.argmax(self.x, 1)  # starts the pool, which only the larger shapes would otherwise do
         self.time_a_thousand_new_shapes()
 
     def _call(self, shapes: int) -> None:
