@@ -79,9 +79,14 @@ def shuffle(loads: int) -> Callable[..., int]:
 
     @helper
     def pick(vectors: Any, lanes: int, owners: Vec) -> Vec:
+        """Written out, since wide permutations look too large to LLVM for it to unroll a loop."""
         chunk = permute(kind, vectors[0], lanes)
-        for i in range(1, loads):
-            chunk = select(owners == i, permute(kind, nth(vectors, i), lanes), chunk)
+        if loads > 1:
+            chunk = select(owners == 1, permute(kind, vectors[1], lanes), chunk)
+        if loads > 2:
+            chunk = select(owners == 2, permute(kind, vectors[2], lanes), chunk)
+        if loads > 3:
+            chunk = select(owners == 3, permute(kind, vectors[3], lanes), chunk)
         return chunk
 
     @partial(helper, unrolled=True)
