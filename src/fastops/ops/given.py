@@ -47,13 +47,14 @@ def exact_scalar(operator: str, name: str, value: Any, dtype: DType) -> Any:
 
 
 def _converted(source: Any, dtype: DType) -> Any:
-    if source.dtype.kind in "OSUT" and not all(isinstance(item, Number) for item in source.flat):
+    objects = source.dtype.kind in "OT" and not all(isinstance(x, Number) for x in source.flat)
+    if dtype.kind in "Mm" and (objects or source.dtype.kind in "SU"):
+        # One at a time, since NumPy's common unit for them can overflow.
+        times = [_time(item, dtype) for item in source.ravel().tolist()]
+        fit = all(time is not None for time in times)
+        return np.array(times, dtype).reshape(source.shape) if fit else None
+    if objects:
         items = source.ravel().tolist()
-        if dtype.kind in "Mm":
-            # One at a time, since NumPy's common unit for them can overflow.
-            times = [_time(item, dtype) for item in items]
-            fit = all(time is not None for time in times)
-            return np.array(times, dtype).reshape(source.shape) if fit else None
         if not all(isinstance(item, str | bytes) for item in items):
             return None
         source = np.array(items).reshape(source.shape)
