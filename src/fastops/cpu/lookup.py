@@ -132,7 +132,8 @@ def prepare_gather(plan: GatherPlan) -> Launch:
         window, [Cut(indexed, block), Cut(-1, piece), Cut(first, inners), Cut(second, outers)]
     )
 
-    cached = indexed_bytes <= CACHED_BYTES
+    # Each of many planes is cold when its turn comes, unless it is small enough to stream in.
+    cached = indexed_bytes <= max(CACHED_BYTES // size(before), L1_BYTES)
     row_bytes = inners * abs(inner.source) if by_rows else piece
     ahead = 0 if cached else min(rows_ahead(row_bytes), block)
     zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
