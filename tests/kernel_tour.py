@@ -28,6 +28,7 @@ def run(queue=None):
         (data((2, 5, 12), "u1"), 1),
         (data((300, 3), "i4"), 0),
         (data((4, 5, 90), ">f4")[::-1], (0, 2)),
+        (data((5, 2, 200, 4), "i2"), (0, 2)),
     ]:
         found = fo.nanargmax(there(x), axis, ties="last", return_values=True)
         for actual, expected in zip(
@@ -39,7 +40,8 @@ def run(queue=None):
         data((7, 4099, 3), "u1")[..., ::-1],
         data((9, 70), "f4")[::2, ::2],
         data((5, 64), "f4")[:, 4:-4],
-        data((2, 67, 13), "u2").transpose(0, 2, 1),
+        data((1500, 3), "f4").T,
+        data((2, 167, 13), "u2").transpose(0, 2, 1),
     ]:
         assert_same(fo.to_host(fo.copy(there(x))), x)
     out = there(np.zeros((*x.shape, 2), x.dtype)[..., 1])
@@ -59,6 +61,8 @@ def run(queue=None):
 
     x, rows = data((3, 20, 5), "f4"), data((2, 150), "i8") % 20
     assert_same(fo.to_host(fo.take(there(x), there(rows), 1)), x[:, rows])
+    x = data((3, 2**16), "i8")
+    assert_same(fo.to_host(fo.take(there(x), there(rows[0, :2] % 3), 0)), x[rows[0, :2] % 3])
     keys, lookups = rng.integers(0, 900, 500), rng.integers(0, 900, 300)
     values, default = data((500, 4), "f4"), data((300, 4), "f4")
     table = fo.HashTable(there(keys), there(values))
@@ -76,6 +80,8 @@ def run(queue=None):
     for x, k in [
         (data((2, 21), "f8"), 5),
         (data((2, 1000), "f2"), 3),
+        (data((300, 8), "f4"), 3),
+        (data((7, 300), "u1").T, 7),
         (crowded, 9),
         (data(33_001, "u1"), 2),
     ]:

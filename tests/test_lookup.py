@@ -72,6 +72,15 @@ def test_large_table_where_the_last_duplicate_wins(ops):
     assert ops.HashTable(np.full(300_000, 7)).find([7, 8]).tolist() == [299_999, -1]
 
 
+def test_many_lookups_in_a_table_beyond_the_cache(ops):
+    rng = np.random.default_rng(0)
+    keys, lookups = 3 * rng.permutation(2_000_000), rng.integers(0, 6_000_000, (2, 300_000))
+    expected = np.where(lookups % 3, lookups, -lookups)
+    values, hits = ops.hashtable_lookup(lookups, keys, -keys, default=lookups)
+    assert_same(values, expected)
+    assert_same(hits, lookups % 3 == 0)
+
+
 EXTREMES = [0, -1, -(2**63), 2**63 - 1]
 HUGE = [5, 2**63 + 1, 2**63 + 2]
 

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,6 +59,25 @@ def test_index_out_of_range(ops, bad, place, row):
     indices[place] = bad
     with pytest.raises(IndexError, match=rf"take: indices\[{place}\] is {bad};.*\[-10, 10\)"):
         ops.take(np.zeros((10, *row)), indices, 0)
+
+
+def test_a_large_take_checks_its_indices_every_time(ops):
+    x = np.random.default_rng(0).random((5, 100_000))
+    for _ in range(2):
+        assert_same(ops.take(x, [4, 0, -5], 0), x[[4, 0, -5]])
+        with pytest.raises(IndexError, match=r"indices\[2\] is 5"):
+            ops.take(x, [4, 0, 5], 0)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_every_axis_of_transposed_and_stepped_views(ops, order, dtype):
+    rng = np.random.default_rng(0)
+    x = arrays.random_bits(rng, (301, 7, 530), np.dtype(dtype))
+    for view in x.transpose(order), x[::-1, :, ::3].transpose(order):
+        for axis, length in enumerate(view.shape):
+            indices = rng.integers(0, length, length * 3 // 2)
+            assert_same(ops.take(view, indices, axis), view.take(indices, axis))
 
 
 def test_lists_and_scalars(ops):

@@ -59,6 +59,15 @@ def test_long_rows(ops, pattern, dtype):
     check(ops, x.reshape(-1, 6000), 7)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "f2", ">f4", "i8"])
+@pytest.mark.parametrize(("length", "k"), [(1, 1), (3, 3), (16, 1), (21, 5), (48, 16), (70, 17)])
+def test_many_short_rows(ops, dtype, length, k):
+    x = np.random.default_rng(0).integers(-4, 4, (20_001, length)).astype(dtype)
+    x[x < -1] = np.nan if x.dtype.kind == "f" else np.iinfo(dtype).min
+    check(ops, x, k)
+    check(ops, x.T.copy(), k, axis=0, mode="smallest")
+
+
 def test_nan_comes_last_and_one_agrees_with_nanargmax(ops):
     x = np.float32([np.nan, -np.inf, 2, -np.nan, 2, np.inf])
     assert ops.top_k(x, 6).indices.tolist() == [5, 2, 4, 1, 0, 3]

@@ -165,7 +165,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
 
 #elif TRAVERSAL == COLUMNS
 
-// Each work-item follows LANES neighbouring results. Parts take turns along the run.
+// Each work-item follows LANES neighbouring results. Parts take turns with runs, and along them.
 KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
     SEEK;
@@ -174,13 +174,14 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     Offsets at = LOCATE(a.kept, result);
     const Dimension lane = a.kept[RANK(a.kept) - 1];
 
-    const idx direction = a.from_end ? -1 : 1, first = a.from_end ? a.run.extent - 1 - part : part;
-    const idx hop = direction * (idx)a.parts.value;
-    const int steps = divide((idx)a.run.extent - 1 - part, a.parts) + 1;
+    idx run = part;
+    const idx turn = peel(&run, a.segments), first = a.from_end ? a.run.extent - 1 - turn : turn;
+    const idx hop = a.from_end ? -a.segments.value : a.segments.value;
+    const int steps = divide((idx)a.run.extent - 1 - turn, a.segments) + 1;
     Winner w[LANES];
-    idx run = 0;
+    UNROLL for (int i = 0; i < LANES; i++) w[i] = nobody();
     do {
-        Offsets in = LOCATE(a.reduced, run);
+        Offsets in = LOCATE(a.reduced, ONE_RUN ? 0 : run);
         global const uchar *p = x + a.reduced_offset + (at.source + in.source + first * (idx)a.run.source);
         Running best[LANES];
         UNROLL for (int i = 0; i < LANES; i++) best[i] = start_running();
@@ -194,9 +195,9 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         UNROLL for (int i = 0; i < LANES; i++) {
             idx index = in.target + (first + running_step(best[i]) * hop) * (idx)a.run.target;
             Winner found = candidate(running_key(best[i]), index, &a);
-            w[i] = ONE_RUN || !run ? found : better(w[i], found);
+            w[i] = ONE_RUN ? found : better(w[i], found);
         }
-    } while (!ONE_RUN && ++run < a.runs);
+    } while (!ONE_RUN && (run += a.block) < a.runs);
 
     if (a.parts.value > 1) {
         UNROLL for (int i = 0; i < LANES; i++) PARTIAL(result + i, part) = w[i];
@@ -226,7 +227,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     local uint4 staged[STAGED_BYTES / 16 + 2];
     local uchar *bytes = (local uchar *)staged;
     const Dimension lane = a.kept[RANK(a.kept) - 1];
-    const int me = get_local_id(0), length = a.run.extent, stride = a.run.source;
+    const int me = get_local_id(0), length = a.run.extent, stride = abs(STEP_BYTES);
     idx outer = get_group_id(0), start = peel(&outer, a.segments) * (idx)a.block;
     const int rows = min((idx)a.block, (idx)lane.extent.value - start);
     Offsets at = LOCATE(a.kept, outer * (idx)lane.extent.value + start);
@@ -251,7 +252,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     for (int row = me; row < rows; row += GROUP) {
         int offset = low + row * (int)lane.source + first * stride;
         Running best = start_running();
-        _Pragma("unroll 4") for (int step = 0; step < length; step++, offset += direction * stride)
+        _Pragma("unroll 4") for (int step = 0; step < length; step++, offset += STEP_BYTES)
             improve(&best, key_of(*(local Element *)(bytes + offset), &a.ordering), step);
         idx index = (first + direction * running_step(best)) * (idx)a.run.target;
         Offsets mine = {at.source + row * (idx)lane.source, at.target + row * (idx)lane.target};

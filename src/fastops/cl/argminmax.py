@@ -13,6 +13,7 @@ from fastops.cl.program import (
     bind,
     dimensions,
     divisor,
+    floor_power,
     nothing,
 )
 from fastops.plan.argminmax import ArgMinMaxPlan
@@ -53,7 +54,7 @@ class Search(NamedTuple):
     parts: Divisor
     team: Divisor  # work-items for one result and part; for columns, for one part
     segments: Divisor
-    block: int  # elements in a segment; for short rows, rows in one
+    block: int  # elements in a segment; for short rows, rows in one; for columns, runs at once
 
 
 class Traversal(NamedTuple):
@@ -65,10 +66,6 @@ class Traversal(NamedTuple):
     team: int = 1
     segments: int = 1
     block: int = 0
-
-
-def _floor_power(n: int) -> int:
-    return 1 << (max(n, 1).bit_length() - 1)
 
 
 def _one_wave(device: Device) -> int:
@@ -91,7 +88,7 @@ def _rows(
     loads, runs = -(-run.extent // lanes), size(reduced) // run.extent
     # Few results need large teams to fill the device; a team is never too small to coalesce.
     loads_per_item = max(min(LOADS_PER_ITEM, results * runs * loads // _one_wave(device)), 4)
-    team = min(_floor_power(max(loads // loads_per_item, min(loads // 2, 8))), device.group)
+    team = min(floor_power(max(loads // loads_per_item, min(loads // 2, 8))), device.group)
     wanted = max(_one_wave(device) // (results * team), 1)
     segments = max(min(-(-wanted // runs), loads // (team * loads_per_item)), 1)
     block = -(-loads // (segments * team)) * team * lanes
@@ -112,10 +109,12 @@ def _columns(
     # Partials are written and read again, so each must stand for many elements.
     wanted = min(
         _one_wave(device) // team if 8 * team < _one_wave(device) else 1,
-        run.extent * width // (8 * WINNER_BYTES),
+        size(reduced) * width // (8 * WINNER_BYTES),
     )
-    parts = max(wanted, -(-run.extent // MAX_STEPS))
-    return Traversal(COLUMNS, axis, team * parts, lanes, parts, team)
+    block = max(min(wanted, size(reduced) // run.extent), 1)
+    segments = max(wanted // block, -(-run.extent // MAX_STEPS))
+    parts = segments * block
+    return Traversal(COLUMNS, axis, team * parts, lanes, parts, team, segments, block)
 
 
 def _short_rows(plan: ArgMinMaxPlan, device: Device) -> Traversal:
@@ -188,22 +187,23 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     def kernel(kind: int, lanes: int, block: Search, items: int) -> Launch:
         macros = key_defines(order, lanes, bytewise) | {
             "TRAVERSAL": kind,
-            "BATCH": _batch(kind, run.extent // chosen.parts),
+            "BATCH": _batch(kind, run.extent // chosen.segments),
             "ONE_RUN": kind != COLUMNS or not others,
             "STAGED_BYTES": device.local_bytes,
+            "STEP_BYTES": (kind == SHORT_ROWS) * (-run.source if block.from_end else run.source),
         }
         return bind(device, FILES, "search", macros, block, items, farthest)
 
     steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items)]
     if chosen.parts > 1:
-        team = min(_floor_power(chosen.parts // 2), device.group)
+        team = min(floor_power(chosen.parts // 2), device.group)
         steps.append(kernel(MERGE, 1, arguments._replace(team=divisor(team)), results * team))
 
     def launch(chain: Chain, x: Any, *outputs: Any) -> None:
         values = outputs[0] if plan.returns_values else None
         indices, refused = outputs[-2:] if plan.refuses else (outputs[-1], None)
         partials = (
-            chain.empty((results * chosen.parts * WINNER_BYTES,)) if chosen.parts > 1 else None
+            chain.scratch(results * chosen.parts * WINNER_BYTES) if chosen.parts > 1 else None
         )
         for step in steps:
             step(chain, x, values, indices, partials, refused)

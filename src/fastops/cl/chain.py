@@ -1,15 +1,28 @@
 """The commands of one call, each ordered after the one before."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops.cl.device import Stream
-from fastops.plan.base import UINT8, DType, Shape
+from fastops.plan.base import DType, Shape, cached
 from fastops.plan.window import c_strides
+
+
+class Bytes(NamedTuple):
+    """Device memory that only kernels see. It costs less to make than an Array."""
+
+    base_data: Any
+    nbytes: int
+    offset: int = 0
+
+
+@cached
+def _c_layout(shape: Shape, itemsize: int) -> tuple[int, Shape]:
+    return math.prod(shape) * itemsize, c_strides(shape, itemsize)
 
 
 class Chain:
@@ -44,15 +57,17 @@ class Chain:
             _fast=True, _size=size, _context=context, _queue=self.queue,
         )  # fmt: skip
 
-    def empty(self, shape: Shape, dtype: DType = UINT8) -> Array:
-        size = math.prod(shape) * dtype.itemsize
-        buffer = self.stream.allocate(size) if size else None
-        return self.view(buffer, shape, dtype, c_strides(shape, dtype.itemsize))
+    def empty(self, shape: Shape, dtype: DType) -> Array:
+        nbytes, strides = _c_layout(shape, dtype.itemsize)
+        return self.view(self.stream.allocate(nbytes), shape, dtype, strides)
 
-    def zero(self, array: Array) -> Array:
-        pattern = np.zeros(math.gcd(array.nbytes, 16), np.uint8)
+    def scratch(self, nbytes: int) -> Bytes:
+        return Bytes(self.stream.allocate(nbytes), nbytes)
+
+    def zero(self, memory: Bytes) -> Bytes:
+        pattern = np.zeros(math.gcd(memory.nbytes, 16), np.uint8)
         filled = cl.enqueue_fill_buffer(
-            self.queue, array.base_data, pattern, array.offset, array.nbytes, self.events
+            self.queue, memory.base_data, pattern, 0, memory.nbytes, self.events
         )
         self.events = [filled]
-        return array
+        return memory

@@ -107,10 +107,12 @@ class Stream:
         self.queue, self.device = queue, describe(queue.context, queue.device)
         in_order = not queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
         self.pool = MemoryPool(ImmediateAllocator(queue)) if in_order else None
-        self.clear_flags: list[Any] = []  # error flags that stayed zero, and so need no new fill
+        self.clear_verdicts: list[Any] = []  # those that refused nothing, and so can serve again
         self._most_held = HELD_SHARE * queue.device.global_mem_size
 
     def allocate(self, size: int) -> Any:
+        if not size:
+            return None
         if size >= LARGE_BUFFER:
             if size > self.device.buffer_bytes:
                 raise BackendError(

@@ -12,6 +12,7 @@ from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table,
 from fastops.cl.chain import Chain
 from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue, stream_of
 from fastops.cl.program import Launch
+from fastops.cl.verdict import Verdict
 from fastops.errors import BackendError, BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import Function, Plan, Shape, cached
@@ -91,15 +92,14 @@ def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
     if not plan.refuses:
         return launch(chain, *arrays)
     try:
-        refused = chain.stream.clear_flags.pop()
+        verdict = chain.stream.clear_verdicts.pop()
     except IndexError:
-        refused = chain.zero(chain.empty((4,)))
-    answer = np.empty(4, np.uint8)
-    launch(chain, *arrays, refused)
-    transfer.download(chain, refused, answer)
-    if answer.any():
+        verdict = Verdict(chain)
+    launch(chain, *arrays, verdict)
+    if verdict.refuses(chain):
+        cl.wait_for_events(chain.events)  # nothing may still write once the error is raised
         raise BadDataError
-    chain.stream.clear_flags.append(refused)
+    chain.stream.clear_verdicts.append(verdict)
 
 
 def _copy(chain: Chain, source: Array, target: Array) -> Array:

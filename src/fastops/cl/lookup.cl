@@ -4,14 +4,22 @@
 
 typedef UNIT_OF(UNIT) Unit;
 
+// As `peel`, with no division unless a group has many steps both along this axis and outside it.
+INLINE idx position(idx *n, Divisor extent, bool many, bool many_outside) {
+    if (many_outside) return many ? peel(n, extent) : 0;
+    const idx all = *n;
+    *n = 0;
+    return many ? all : 0;
+}
+
 // A group resolves a block of indices once, then moves their rows together, in the result's order.
 KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flags), ARGUMENTS) {
     UNPACK;
     local idx rows[GROUP];
     const int me = get_local_id(0);
     idx outer = get_group_id(0);
-    const idx first_unit = peel(&outer, a.unit_chunks) * (idx)a.chunk.value;
     const idx start = peel(&outer, a.blocks) * (idx)a.block.value;
+    const idx first_unit = peel(&outer, a.unit_chunks) * (idx)a.chunk.value;
     outer *= (idx)a.outers;
 
     if (me < a.block.value && start + me < a.length) {
@@ -29,7 +37,8 @@ KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flag
         UNROLL for (int r = 0; r < REPEATS; r++) {
             idx plane = turn + r * GROUP;
             bool wanted = plane < moves;
-            const idx unit = first_unit + peel(&plane, a.chunk), i = peel(&plane, a.block);
+            const idx unit = first_unit + position(&plane, a.chunk, MANY_UNITS, MANY_INDICES || MANY_OUTERS);
+            const idx i = position(&plane, a.block, MANY_INDICES, MANY_OUTERS);
             wanted &= (unit < (idx)a.units) & (start + i < (idx)a.length);
             const Offsets before = LOCATE(a.outer, outer + plane);
             const idx row = wanted ? rows[i] : -1;
@@ -47,13 +56,17 @@ KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flag
 
 #else
 
+// An answer of one byte says whether there is a row. With none, the result is a flag for any miss.
 KERNEL find(IN(lookups), IN(index), OUT(result), ARGUMENTS) {
     UNPACK;
     idx i = get_global_id(0);
     if (i >= a.length) return;
     idx row = resolve(lookups + lookups_at, index + index_at, i, &a.resolver);
-    if (a.gives_rows) STORE(long, result + result_at + 8 * (long)i) = row;
-    else result[result_at + i] = row >= 0;
+    result += result_at + i * a.answer_bytes;
+    if (a.answer_bytes == 8) STORE(long, result) = row;
+    else if (a.answer_bytes == 4) STORE(int, result) = row;
+    else if (a.answer_bytes) *result = row >= 0;
+    else if (row < 0) atomic_or((global int *)result, 1);
 }
 
 #endif

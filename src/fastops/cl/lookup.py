@@ -12,22 +12,31 @@ from fastops.cl.program import (
     Launch,
     alignment,
     bind,
+    ceil_power,
     dimensions,
     divisor,
     nothing,
 )
-from fastops.plan.lookup import FindPlan, GatherPlan
-from fastops.plan.window import Axis, collapse, reach, size
+from fastops.cl.verdict import Verdict
+from fastops.plan.lookup import FindPlan, GatherPlan, Rows
+from fastops.plan.table import BUCKET_BYTES
+from fastops.plan.window import Axis, collapse, padded, reach, size
 
 FILES = *table.FILES, "lookup"
-REPEATS = 2  # loads that a work-item has in flight
-MOVES_PER_ITEM = 4
+BYTES_PER_ITEM = 64  # half of them are in flight at once
+MAX_MOVES_PER_ITEM = 16
+CROSSWISE_CHUNK = 64
+# Probes that read more than this would push rows out of a GPU's cache, so they all come first.
+CACHED_PROBE_BYTES = 32 << 20
+# A longer take checks its indices in a kernel of their own, and waits only for that.
+EARLY_CHECK_BYTES = 1 << 20
+EARLY_CHECK_ROW_BYTES = 128
 
 
 class Find(NamedTuple):
     resolver: table.Resolver
     length: int
-    gives_rows: int
+    answer_bytes: int
 
 
 class Gather(NamedTuple):
@@ -50,19 +59,61 @@ class Gather(NamedTuple):
     strict: int
 
 
-def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
-    rows, count = plan.rows, plan.rows.indices.length
+def _find(rows: Rows, answer_bytes: int, device: Device, offset: int) -> Launch:
+    count = rows.indices.length
     if not count:
         return nothing
-    arguments = Find(table.resolver(rows), count, plan.results[0].dtype.kind == "i")
+    arguments = Find(table.resolver(rows), count, answer_bytes)
     farthest = max(index_reach(rows.indices), rows.limit)
-    return bind(device, FILES, "find", table.defines(rows, offsets[0]), arguments, count, farthest)
+    return bind(device, FILES, "find", table.defines(rows, offset), arguments, count, farthest)
+
+
+def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    return _find(plan.rows, plan.results[0].dtype.itemsize, device, offsets[0])
 
 
 def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
-    rows, count = plan.rows, plan.rows.indices.length
-    if not count:
+    rows = plan.rows
+    if not rows.indices.length:
         return nothing
+    if plan.refuses:
+        return _take(plan, device, offsets)
+    if (
+        rows.table
+        and min(rows.table.buckets, rows.indices.length) * BUCKET_BYTES > CACHED_PROBE_BYTES
+    ):
+        return _find_then_gather(plan, device, offsets)
+    return _gather(plan, device, offsets)
+
+
+def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    gather, nbytes = _gather(plan, device, offsets), plan.results[0].nbytes
+    early = nbytes >= max(EARLY_CHECK_BYTES, EARLY_CHECK_ROW_BYTES * plan.rows.indices.length)
+    check = _find(plan.rows, 0, device, offsets[0]) if early else None
+
+    def launch(chain: Chain, indices: Any, x: Any, result: Any, verdict: Verdict) -> None:
+        if check:
+            check(chain, indices, None, verdict)
+            verdict.request(chain)
+        gather(chain, indices, x, None, None, result, verdict)
+
+    return launch
+
+
+def _find_then_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    first, second = plan.split()
+    find, gather = prepare_find(first, device, offsets), _gather(second, device, (0, *offsets[1:]))
+
+    def launch(chain: Chain, lookups: Any, x: Any, default: Any, index: Any, *results: Any) -> None:
+        rows = chain.scratch(first.results[0].nbytes)
+        find(chain, lookups, index, rows)
+        gather(chain, rows, x, default, None, *results)
+
+    return launch
+
+
+def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    rows, count = plan.rows, plan.rows.indices.length
     strides = [axis.source for axis in plan.outer + plan.inner]
     unit = alignment(
         plan.item, plan.source_step, plan.target_step, offsets[1], offsets[2], *strides
@@ -71,8 +122,12 @@ def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -
     # With nothing to move, one pass still has to check or probe the indices.
     units, outer_count = (size(inner), size(plan.outer)) if plan.results[0].nbytes else (0, 1)
 
-    moves = MOVES_PER_ITEM * device.group
-    chunk = max(min(units, moves), 1)
+    per_item = min(BYTES_PER_ITEM // unit, MAX_MOVES_PER_ITEM)
+    moves = per_item * device.group
+    # Where rows lie closer together than their units do, a group takes a little of many rows.
+    crosswise = count > 1 and abs(plan.source_step) < abs(padded(inner, 1)[-1].source)
+    widest = max(moves // count, min(moves, CROSSWISE_CHUNK)) if crosswise else moves
+    chunk = max(min(units, widest), 1)
     block = min(count, device.group, moves // chunk)
     outers = min(outer_count, moves // (chunk * block))
     blocks, unit_chunks = -(-count // block), max(-(-units // chunk), 1)
@@ -98,12 +153,10 @@ def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -
     items = -(-outer_count // outers) * blocks * unit_chunks * device.group
     macros = table.defines(rows, offsets[0]) | {
         "UNIT": unit,
-        "REPEATS": min(REPEATS, -(-outers * block * chunk // device.group)),
+        "REPEATS": min(per_item // 2, ceil_power(-(-outers * block * chunk // device.group))),
+        "MANY_UNITS": chunk > 1,
+        "MANY_INDICES": block > 1,
+        "MANY_OUTERS": outers > 1,
         "HAS_DEFAULT": plan.default_step is not None,
     }
-    gather = bind(device, FILES, "gather", macros, arguments, items, farthest)
-
-    def take(chain: Chain, indices: Any, x: Any, result: Any, refused: Any) -> None:
-        gather(chain, indices, x, None, None, result, refused)
-
-    return take if plan.refuses else gather
+    return bind(device, FILES, "gather", macros, arguments, items, farthest)

@@ -3,11 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from fastops.cl.chain import Chain
+from fastops.cl.chain import Bytes, Chain
 from fastops.cl.device import Device
 from fastops.cl.indices import Reader, index_reach, index_width, reader
 from fastops.cl.program import Divisor, Launch, alignment, bind, constant_buffer, divisor, nothing
-from fastops.plan.base import UINT8
 from fastops.plan.one_hot import OneHotPlan
 
 FILES = "indices", "one_hot"
@@ -89,7 +88,8 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         planar = arguments._replace(inner=divisor(inner // columns), chunks=divisor(chunks))
         steps = [kernel("planes", count // columns * chunks, planar, WIDTH=width, COLUMNS=columns)]
     else:
-        patterns = constant_buffer(device, plan.off * (16 * period // width) + plan.on)
+        content = plan.off * (16 * period // width) + plan.on
+        patterns = Bytes(constant_buffer(device, content), len(content))
         steps = [
             kernel(name, items, UNIT=alignment(width))
             for name, items in [("fill", vector_items), ("scatter", count)]
@@ -97,8 +97,7 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         ]
 
     def launch(chain: Chain, indices: Any, result: Any, refused: Any = None) -> None:
-        values = patterns and chain.view(patterns, (patterns.size,), UINT8, (1,))
         for step in steps:
-            step(chain, indices, result, refused, values)
+            step(chain, indices, result, refused, patterns)
 
     return launch

@@ -94,7 +94,7 @@ def prepare(plan: PooledPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         result: Any,
         refused: Any = None,
     ) -> None:
-        rows = chain.empty((length,), INT64)
+        rows = chain.scratch(8 * length)
         find(chain, lookups, index, rows)
         pool(chain, rows, values, bounds, weights, result, refused)
 

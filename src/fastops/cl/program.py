@@ -63,6 +63,14 @@ def alignment(*offsets: int) -> int:
     return bits & -bits
 
 
+def floor_power(n: int) -> int:
+    return 1 << (max(n, 1).bit_length() - 1)
+
+
+def ceil_power(n: int) -> int:
+    return 1 << (n - 1).bit_length()
+
+
 def _declare(record: Any, name: str, structs: dict[str, str], words: list[int]) -> str:
     if name in ("Divisor", "Dimension"):
         structs = {}  # declared once, ahead of all others

@@ -38,37 +38,37 @@ KERNEL gather(IN(x), OUT(result), ARGUMENTS) {
     }
 }
 
-#elif defined(TILE)
+#elif defined(ROWS)
 
 // A group reads a tile along the source's dense axis and writes it along the result's.
 KERNEL transpose(IN(x), OUT(result), ARGUMENTS) {
     UNPACK;
-    local Unit tile[TILE][TILE + (UNIT < 4 ? 4 / UNIT : 1)];  // padded against bank conflicts
+    local Unit tile[COLUMNS][ROWS + (UNIT < 4 ? 4 / UNIT : 1)];  // padded against bank conflicts
     idx plane = get_group_id(0);
-    const idx column = peel(&plane, a.column_tiles) * TILE, row = peel(&plane, a.row_tiles) * TILE;
+    const idx column = peel(&plane, a.column_tiles) * COLUMNS, row = peel(&plane, a.row_tiles) * ROWS;
     const Offsets at = LOCATE(a.planes, plane);
     x += x_at + a.offset + (at.source + row * (idx)a.row.source + column * (idx)a.column.source);
     result += result_at + (at.target + row * (idx)a.row.target + column * UNIT);
-    const int rows = min((idx)TILE, (idx)a.row.extent - row);
-    const int columns = min((idx)TILE, (idx)a.column.extent - column);
+    const int rows = min((idx)ROWS, (idx)a.row.extent - row);
+    const int columns = min((idx)COLUMNS, (idx)a.column.extent - column);
 
-    for (int turn = get_local_id(0); turn < TILE * TILE; turn += BATCH * GROUP) {
+    for (int turn = get_local_id(0); turn < ROWS * COLUMNS; turn += BATCH * GROUP) {
         Unit batch[BATCH];
         UNROLL for (int j = 0; j < BATCH; j++) {
             uint i = turn + j * GROUP;
-            int r = min((int)(i % TILE), rows - 1), c = min((int)(i / TILE), columns - 1);
+            int r = min((int)(i % ROWS), rows - 1), c = min((int)(i / ROWS), columns - 1);
             batch[j] = LOAD(Unit, x + (r * (idx)a.row.source + c * (idx)a.column.source));
         }
         UNROLL for (int j = 0; j < BATCH; j++) {
             uint i = turn + j * GROUP;
-            tile[i / TILE][i % TILE] = batch[j];
+            tile[i / ROWS][i % ROWS] = batch[j];
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int turn = get_local_id(0); turn < TILE * TILE; turn += BATCH * GROUP)
+    for (int turn = get_local_id(0); turn < ROWS * COLUMNS; turn += BATCH * GROUP)
         UNROLL for (int j = 0; j < BATCH; j++) {
             uint i = turn + j * GROUP;
-            int c = i % TILE, r = i / TILE;
+            int c = i % COLUMNS, r = i / COLUMNS;
             Unit unit = tile[c][r];
             if (r < rows && c < columns) STORE(Unit, result + (r * (idx)a.row.target + c * UNIT)) = unit;
         }

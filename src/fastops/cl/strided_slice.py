@@ -10,6 +10,7 @@ from fastops.cl.program import (
     Launch,
     alignment,
     bind,
+    ceil_power,
     dimensions,
     divisor,
     nothing,
@@ -18,9 +19,11 @@ from fastops.plan.strided_slice import CopyPlan
 from fastops.plan.window import Axis, Window, collapse, reach, size, span, with_row_axis
 
 FILES = ("strided_slice",)
-# Narrower tiles leave most of a group idle; the cache serves such reads well enough.
-MIN_TRANSPOSED = 12
-TILE = 64
+# Shorter axes and smaller planes gain nothing from tiles: the cache serves their reads as well.
+MIN_ROW_BYTES = 6
+MIN_COLUMN_BYTES = 12
+MIN_PLANE_BYTES = 4096
+TILE_UNITS = 4096
 TILE_BATCH = 16
 UNITS_PER_WORD = 4
 LOADS_PER_ITEM = 32
@@ -65,25 +68,33 @@ def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
         return bind(device, FILES, "scatter", {"UNIT": unit}, arguments, size(window), farthest)
 
     (*planes, row, column), crosswise = with_row_axis(window)
-    tile = TILE
-    while tile * (tile + 4) * unit > device.local_bytes:
-        tile //= 2
-    if crosswise and min(row.extent, column.extent) >= MIN_TRANSPOSED and tile**2 >= device.group:
-        tiles = [-(-axis.extent // tile) for axis in (row, column)]
+    rows, columns = _tile(row, column, unit, device)
+    if (
+        crosswise
+        and row.extent * unit >= MIN_ROW_BYTES
+        and column.extent * unit >= MIN_COLUMN_BYTES
+        and row.extent * row.target >= MIN_PLANE_BYTES
+        and rows * columns >= device.group
+    ):
+        tiles = -(-row.extent // rows), -(-column.extent // columns)
         block = Transpose(
             dimensions(collapse(planes)), plan.offset, row, column, *map(divisor, tiles)
         )
         items = size(tuple(planes)) * math.prod(tiles) * device.group
-        return bind(
-            device,
-            FILES,
-            "transpose",
-            {"UNIT": unit, "TILE": tile, "BATCH": min(tile**2 // device.group, TILE_BATCH)},
-            block,
-            items,
-            farthest,
-        )
+        batch = min(rows * columns // device.group, TILE_BATCH)
+        macros = {"UNIT": unit, "ROWS": rows, "COLUMNS": columns, "BATCH": batch}
+        return bind(device, FILES, "transpose", macros, block, items, farthest)
     return _gather(plan, device, window, unit, farthest)
+
+
+def _tile(row: Axis, column: Axis, unit: int, device: Device) -> tuple[int, int]:
+    """Its rows and columns: as square as the two axes allow, and no larger than they need."""
+    rows, columns = (ceil_power(min(axis.extent, TILE_UNITS)) for axis in (row, column))
+    while (
+        rows * columns > TILE_UNITS or columns * (rows * unit + max(unit, 4)) > device.local_bytes
+    ):
+        rows, columns = (rows // 2, columns) if rows > columns else (rows, columns // 2)
+    return rows, columns
 
 
 def _gather(plan: CopyPlan, device: Device, window: Window, unit: int, farthest: int) -> Launch:

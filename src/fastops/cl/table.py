@@ -26,6 +26,7 @@ class Resolver(NamedTuple):
 class Build(NamedTuple):
     resolver: Resolver
     length: int
+    row_mask: int  # the low bits that can hold any row plus one
 
 
 def resolver(rows: Rows) -> Resolver:
@@ -47,11 +48,19 @@ def defines(rows: Rows, offset: int) -> dict[str, int]:
 
 def prepare(plan: BuildPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     rows, count = Rows(plan.keys, plan.table), plan.keys.length
-    macros = defines(rows, offsets[0]) | {"BUILD": 1}
-    arguments, farthest = Build(resolver(rows), count), index_reach(plan.keys)
-    insert = bind(device, FILES, "build", macros, arguments, count, farthest) if count else nothing
+    arguments = Build(resolver(rows), count, (1 << count.bit_length()) - 1)
+
+    def kernel(name: str, items: int) -> Launch:
+        macros, farthest = defines(rows, offsets[0]), index_reach(plan.keys)
+        return bind(device, (*FILES, "build"), name, macros, arguments, items, farthest)
+
+    claim = kernel("claim", count) if count else nothing
+    spread = kernel("spread", plan.table.nbytes // 16)
+    claim_bytes = plan.table.buckets * (layout.BUCKET_BYTES - layout.ROWS_OFFSET)
 
     def launch(chain: Chain, keys: Any, index: Any) -> None:
-        insert(chain, keys, chain.zero(index))
+        claims = chain.zero(chain.scratch(claim_bytes))
+        claim(chain, keys, claims)
+        spread(chain, keys, claims, index)
 
     return launch

@@ -1,12 +1,4 @@
-// top_k. One group takes one part of a row.
-//
-// The part's vectors are dealt out to SLOTS hands in turn. At least k elements reach the k-th best
-// of the hands' maxima, and all that do lie in the best k hands, so only those are read again.
-
-typedef struct {
-    local Key *keys;
-    local int *places;
-} List;
+// top_k: for many short rows and a small k (if KEPT is defined), and in general.
 
 #define LOWEST ((Key)((UnsignedKey)1 << (8 * sizeof(Key) - 1)))
 
@@ -14,26 +6,91 @@ INLINE bool precedes(Key key, int place, Key other, int other_place) {
     return key > other || (key == other && place < other_place);
 }
 
-// A bitonic sort of the first `count` entries, best first. The list is padded to a power of two.
-INLINE void sort(List list, int count) {
-    const int length = count > 1 ? 1 << (32 - clz(count - 1)) : 1;
-    for (int i = count + get_local_id(0); i < length; i += GROUP) list.keys[i] = LOWEST, list.places[i] = INT_MAX;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int run = 2, gap = 1; run <= length; gap = gap > 1 ? gap / 2 : (run *= 2) / 2) {
-        for (int pair = get_local_id(0); pair < length / 2; pair += GROUP) {
-            const int i = 2 * pair - (pair & (gap - 1)), j = i + gap;
-            const Key key = list.keys[i], other = list.keys[j];
-            const int place = list.places[i], other_place = list.places[j];
-            if (precedes(other, other_place, key, place) == !(i & run)) {
-                list.keys[i] = other, list.places[i] = other_place;
-                list.keys[j] = key, list.places[j] = place;
+#define ARRAYS IN(x), IN(labels), OUT(values), OUT(indices)
+
+// Writes a row's element as its result of this rank.
+INLINE void emit(global const uchar *x, global const uchar *labels, global uchar *values, global uchar *indices,
+                 const Arguments *a, Offsets row, idx rank, idx index) {
+    const idx offset = row.source + index * (idx)a->run.source, target = row.target + rank * (idx)a->run.target;
+    STORE(Element, values + target * WIDTH) = raw_element(x + offset);
+    STORE(long, indices + 8 * target) = a->relabels ? LOAD(long, labels + offset / WIDTH * 8) : index;
+}
+
+#define EMIT(row, rank, index) \
+    emit(x + x_at, labels + labels_at, values + values_at, indices + indices_at, &a, row, rank, index)
+
+#if defined(KEPT)
+
+// A work-item takes a whole row, and keeps its best KEPT elements in order, in registers.
+KERNEL top_k(ARRAYS, ARGUMENTS) {
+    UNPACK;
+    if (get_global_id(0) >= a.row_count) return;
+    const Offsets at = LOCATE(a.rows, get_global_id(0));
+    const int vectors = a.part_vectors;
+    const idx stride = LANES * (idx)a.run.source;
+    Key keys[KEPT];
+    int places[KEPT];
+    UNROLL for (int n = 0; n < KEPT; n++) keys[n] = LOWEST, places[n] = INT_MAX;
+    for (int i = 0; i < vectors; i += BATCH) {
+        Vector batch[BATCH];
+        UNROLL for (int j = 0; j < BATCH; j++)
+            batch[j] = read_vector(x + x_at + (at.source + min(i + j, vectors - 1) * stride), &a.ordering);
+        UNROLL for (int j = 0; j < BATCH * LANES; j++) {
+            const Key key = lane_key(batch[j / LANES], j % LANES, &a.ordering);
+            const int place = i * LANES + j;
+            if (place >= vectors * LANES || (key <= keys[KEPT - 1] && place >= KEPT)) continue;
+            bool beats = true;
+            UNROLL for (int n = KEPT - 1; n >= 0; n--) {
+                const bool shifts = n && (key > keys[n - 1] || place < n);
+                keys[n] = shifts ? keys[n - 1] : beats ? key : keys[n];
+                places[n] = shifts ? places[n - 1] : beats ? place : places[n];
+                beats = shifts;
             }
         }
+    }
+    UNROLL for (int n = 0; n < KEPT; n++)
+        if (n < a.k) EMIT(at, n, places[n]);
+}
+
+#else
+
+typedef struct {
+    local Key *keys;
+    local int *places;
+} List;
+
+// Sorts the best k of the first `count` entries to the front. Runs are merged in pairs: each entry
+// counts those of the other run that precede it, and a run's entries after the k-th drop out.
+INLINE void sort(List list, int count, int k) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int run = 1; run < count; run *= 2) {
+        Key keys[SLOTS / GROUP];
+        int places[SLOTS / GROUP], targets[SLOTS / GROUP];
+        UNROLL for (int j = 0; j < SLOTS / GROUP; j++) {
+            const int i = get_local_id(0) + j * GROUP, other = (i ^ run) & -run;
+            targets[j] = -1;
+            if (i >= count || (i & (run - 1)) >= k) continue;
+            keys[j] = list.keys[i], places[j] = list.places[i];
+            int low = other, high = min(other + min(run, k), count);
+            while (low < high) {
+                const int middle = (low + high) / 2;
+                const Key key = list.keys[middle];
+                if (key > keys[j] || (key == keys[j] && (SORTS_ALL ? other < i : list.places[middle] < places[j]))) low = middle + 1;
+                else high = middle;
+            }
+            targets[j] = (i & ~run) + low - other;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLL for (int j = 0; j < SLOTS / GROUP; j++)
+            if (targets[j] >= 0) list.keys[targets[j]] = keys[j], list.places[targets[j]] = places[j];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
 
-KERNEL top_k(IN(x), IN(labels), OUT(values), OUT(indices), ARGUMENTS) {
+// A group takes one part of a row, and deals its vectors out to SLOTS hands in turn. At least k
+// elements reach the k-th best of the hands' maxima, and all that do lie in the best k hands, so
+// only those are read again.
+KERNEL top_k(ARRAYS, ARGUMENTS) {
     UNPACK;
     local Key keys[SLOTS];
     local int places[SLOTS], listed;
@@ -50,7 +107,7 @@ KERNEL top_k(IN(x), IN(labels), OUT(values), OUT(indices), ARGUMENTS) {
 #if SORTS_ALL
     for (int i = me; i < vectors; i += GROUP)
         keys[i] = lane_key(read_vector(source + i * stride, &a.ordering), 0, &a.ordering), places[i] = i;
-    sort(list, vectors);
+    sort(list, vectors, k);
 #else
     for (int hand = me; hand < SLOTS; hand += GROUP) {
         Key best = LOWEST;
@@ -67,7 +124,7 @@ KERNEL top_k(IN(x), IN(labels), OUT(values), OUT(indices), ARGUMENTS) {
         }
         keys[hand] = best, places[hand] = found;
     }
-    sort(list, SLOTS);
+    sort(list, SLOTS, k);
     for (int i = me; i < k; i += GROUP) hands[i] = places[i] % SLOTS;
     Key bar = keys[k - 1];
     int bar_place = places[k - 1] * LANES + LANES - 1, count;
@@ -97,15 +154,12 @@ KERNEL top_k(IN(x), IN(labels), OUT(values), OUT(indices), ARGUMENTS) {
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         count = listed;
-        sort(list, min(count, SLOTS));
+        sort(list, min(count, SLOTS), k);
         bar = keys[k - 1], bar_place = places[k - 1];
     } while (count > SLOTS);
 #endif
 
-    for (int i = me; i < k; i += GROUP) {
-        const idx index = first * LANES + places[i], target = at.target + (part * k + i) * (idx)a.run.target;
-        const idx offset = at.source + index * (idx)a.run.source;
-        STORE(Element, values + values_at + target * WIDTH) = raw_element(x + x_at + offset);
-        STORE(long, indices + indices_at + 8 * target) = a.relabels ? LOAD(long, labels + labels_at + offset / WIDTH * 8) : index;
-    }
+    for (int i = me; i < k; i += GROUP) EMIT(at, part * k + i, first * LANES + places[i]);
 }
+
+#endif

@@ -4,6 +4,7 @@ The bus runs at full speed only from pinned memory. While it carries one piece, 
 end's threads copy the next, which also packs or unpacks any strides.
 """
 
+import math
 import threading
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,6 +18,7 @@ from fastops import cpu
 from fastops.cl.chain import Chain
 from fastops.cl.device import Stream
 from fastops.cl.program import constant_buffer
+from fastops.plan.base import Shape
 from fastops.plan.strided_slice import plan_copy
 
 PIECE_BYTES = 16 << 20
@@ -25,14 +27,19 @@ SLOTS = 3
 SMALL_BYTES = 64 << 10
 
 
+def pinned(queue: cl.CommandQueue, shape: Shape) -> tuple[cl.Buffer, Any]:
+    """A buffer, and its bytes on the host. Only such memory is sure to move in the background."""
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+    buffer = cl.Buffer(queue.context, flags, math.prod(shape))
+    access = cl.map_flags.READ | cl.map_flags.WRITE
+    return buffer, cl.enqueue_map_buffer(queue, buffer, access, 0, shape, np.uint8)[0]
+
+
 class Staging:
     """The pinned memory of one queue, with the event after which each slot is free."""
 
     def __init__(self, stream: Stream) -> None:
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-        self.buffer = cl.Buffer(stream.device.context, flags, SLOTS * PIECE_BYTES)
-        access, shape = cl.map_flags.READ | cl.map_flags.WRITE, (SLOTS, PIECE_BYTES)
-        self.slots, _ = cl.enqueue_map_buffer(stream.queue, self.buffer, access, 0, shape, np.uint8)
+        self.buffer, self.slots = pinned(stream.queue, (SLOTS, PIECE_BYTES))
         self.pending: list[cl.Event | None] = [None] * SLOTS
         self.lock = threading.Lock()
 

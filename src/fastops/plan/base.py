@@ -14,7 +14,7 @@ DType = np.dtype[Any]
 Layout = tuple[Shape, Shape, DType]  # shape, strides, dtype
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-BOOL, UINT8, INT64 = np.dtype(np.bool_), np.dtype(np.uint8), np.dtype(np.int64)
+BOOL, UINT8, INT32, INT64 = map(np.dtype, (np.bool_, np.uint8, np.int32, np.int64))
 MAX_RANK = 64  # NumPy's limit
 CACHED_PLANS = 512  # per operator: every call site of a program, in a megabyte or two
 

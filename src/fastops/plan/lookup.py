@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fastops.plan import arguments
 from fastops.plan.base import (
     BOOL,
+    INT32,
     INT64,
     DType,
     Layout,
@@ -68,9 +69,10 @@ class GatherPlan(Plan):
 
     @cached
     def split(self) -> tuple[FindPlan, "GatherPlan"]:
-        """A lookup in two steps: finding the rows, and gathering them."""
-        found = Result(self.results[1].shape, INT64)
-        indices = plan_indices(self.operator, "rows", found.shape, c_strides(found.shape, 8), INT64)
+        """A lookup in two steps: finding the rows on a device, and gathering them."""
+        found = Result(self.results[1].shape, INT32 if self.rows.limit < 2**31 else INT64)
+        strides = c_strides(found.shape, found.dtype.itemsize)
+        indices = plan_indices(self.operator, "rows", found.shape, strides, found.dtype)
         gather = replace(self, rows=Rows(indices, None, self.rows.limit))
         return FindPlan(self.operator, (found,), self.rows), gather
 

@@ -1,0 +1,51 @@
+// Builds a hash index in two steps, because scattered writes cost several times as much as reads.
+// Keys first claim slots in a small copy of the buckets, which has only the rows and the filter.
+
+#define CLAIM_WORDS (SLOTS + 1)
+
+// Slots are claimed by their row, since OpenCL 1.2 has only 32-bit atomics, so duplicates are found
+// through the keys that rows point to. Hash bits above the row save most of those reads.
+KERNEL claim(IN(keys), OUT(claims), ARGUMENTS) {
+    UNPACK;
+    keys += keys_at;
+    const Resolver *r = &a.resolver;
+    const idx row = a.length - 1 - get_global_id(0);  // winners tend to come first
+    if (row < 0) return;
+    const long key = read_index(keys, &r->reader, row);
+    if (row + 1 < a.length && read_index(keys, &r->reader, row + 1) == key) return;
+    const ulong hash = hash_of(key, r);
+    const uint row_mask = a.row_mask, mine = bitselect((uint)hash, (uint)(row + 1), row_mask);
+    for (uint bucket = home_of(hash, r);; bucket = next_bucket(bucket, r)) {
+        volatile global uint *words = (volatile global uint *)claims + (size_t)bucket * CLAIM_WORDS;
+        // Starting at different slots saves atomics. Hash 0, which a free slot would match,
+        // starts at the first, and so has no free slot before it.
+        for (uint turn = 0; turn < SLOTS; turn++) {
+            const uint slot = ((uint)hash / 32 + turn) % SLOTS;
+            const uint owner = atomic_cmpxchg(words + slot, 0, mine);
+            if (!owner) return;
+            if ((owner ^ mine) <= row_mask && read_index(keys, &r->reader, (owner & row_mask) - 1) == key) {
+                if (owner < mine) atomic_max(words + slot, mine);
+                return;
+            }
+        }
+        atomic_or(words + SLOTS, 1u << (hash & 31));
+    }
+}
+
+// A work-item writes 16 bytes of the index.
+KERNEL spread(IN(keys), IN(claims), OUT(index), ARGUMENTS) {
+    UNPACK;
+    const Resolver *r = &a.resolver;
+    const size_t i = get_global_id(0), bucket = i / (BUCKET_BYTES / 16);
+    if (bucket >= r->buckets) return;
+    global const uint *words = (global const uint *)claims + bucket * CLAIM_WORDS;
+    const uint row_mask = a.row_mask;
+    ulong halves[2];
+    UNROLL for (int j = 0; j < 2; j++) {
+        const int slot = (2 * i + j) % (BUCKET_BYTES / 8), word = slot < SLOTS ? slot : 2 * (slot - SLOTS);
+        const uint row = words[word] & row_mask;
+        if (slot >= SLOTS) halves[j] = upsample(words[word + 1] & (word + 1 < SLOTS ? row_mask : ~0u), row);
+        else halves[j] = row ? hash_of(read_index(keys + keys_at, &r->reader, row - 1), r) : 0;
+    }
+    STORE(ulong2, index + index_at + 16 * i) = (ulong2)(halves[0], halves[1]);
+}

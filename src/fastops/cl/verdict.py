@@ -1,0 +1,33 @@
+"""How a kernel tells the host that it refuses its data."""
+
+import numpy as np
+import pyopencl as cl
+
+from fastops.cl.chain import Chain
+from fastops.cl.transfer import pinned
+
+FLAG_BYTES = 4
+
+
+class Verdict:
+    """A flag that kernels take as an array, and set. It can be read while later ones run."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.base_data, _, self.offset = chain.zero(chain.scratch(FLAG_BYTES))
+        self._buffer, memory = pinned(chain.queue, (FLAG_BYTES,))
+        self._flag = memory.view(np.uint32)
+        self._arrival: cl.Event | None = None
+
+    def request(self, chain: Chain) -> cl.Event:
+        """Kernels that are launched after this have no say."""
+        if self._arrival is None:
+            self._arrival = cl.enqueue_copy(
+                chain.queue, self._flag, self.base_data, is_blocking=False, wait_for=chain.events
+            )
+            chain.events = [self._arrival]
+        return self._arrival
+
+    def refuses(self, chain: Chain) -> bool:
+        self.request(chain).wait()
+        self._arrival = None
+        return bool(self._flag[0])
