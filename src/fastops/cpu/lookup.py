@@ -16,7 +16,10 @@ from fastops.plan.window import Axis, Window, padded, size
 
 TILE_BYTES = 128 << 10
 L1_BYTES = 24 << 10
-FEW_INDICES = 8  # too few for a loop of their own
+LOOP_COST = 12  # of starting a loop, in units of a store to a line of its own
+# The items of an innermost loop that writes with a stride, and of one that reads across rows.
+STRIDED_RUN = 128
+CROSSWISE_RUN = 16
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
@@ -79,23 +82,48 @@ def prepare_find(plan: FindPlan) -> Launch:
     return bind(library.address("lookup.find"), arguments, tiles.tiles, count * PROBE_WORK)
 
 
-def _loop_axes(window: Window, indexed: int) -> tuple[bool, int, int]:
+def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int]:
     """Whether a tile goes row by row, and the two axes that it covers besides the indexed one.
 
     Row by row, the first is the innermost loop. Otherwise the indices are.
     """
-    count, step = window[indexed][:2]
-    inner, outer = len(window) - 2, indexed - 1
-    if window[inner].extent >= 4 and (abs(window[inner].source) < abs(step) or count < FEW_INDICES):
-        others = [*range(indexed), *range(indexed + 1, inner)]
-        return (
-            True,
-            inner,
-            min(others, key=lambda i: (window[i].extent == 1, abs(window[i].source))),
-        )
-    if count < FEW_INDICES < window[outer].extent:
-        return True, outer, inner
-    return False, inner, outer
+    *axes, (item, _, _) = window
+
+    def cost(extent: int, source: int, target: int) -> float:
+        """Of an item: its share of the loop's set-up, and of the lines that it reads and writes."""
+        gaps = [min(abs(stride) - item, LINE_BYTES) / LINE_BYTES for stride in (source, target)]
+        return LOOP_COST / extent + max(gaps[0], 0) / 2 + gaps[1]
+
+    others = [i for i in range(len(axes)) if i != indexed]
+    first = min(others, key=lambda i: cost(*axes[i]))
+    count, step, target = axes[indexed]
+    # Planes that share the source's lines would each fetch them again.
+    shared = any(n > 1 and abs(s) < min(abs(step), LINE_BYTES) for n, s, _ in axes[:indexed])
+    if cost(*axes[first]) < cost(count, limit * step, target) + shared / 2:
+        others.remove(first)
+        return True, first, min(others, key=lambda i: (axes[i].extent == 1, abs(axes[i].source)))
+    return False, len(axes) - 1, min(range(indexed), key=lambda i: abs(axes[i].source))
+
+
+def _tile_by_rows(count: int, piece: int, inner: Axis, outer: Axis) -> tuple[int, int]:
+    """The indices and inner positions. Lines that a tile comes back to must stay in the cache."""
+    if inner.target >= 2 * piece:
+        most = STRIDED_RUN
+    elif abs(inner.source) > LINE_BYTES:
+        most = max(LINE_BYTES // piece, CROSSWISE_RUN)
+    else:
+        most = TILE_BYTES
+    inners = even_block(inner.extent, min(TILE_BYTES // piece, most))
+    block = TILE_BYTES // (piece * inners)
+    if outer.extent > 1 and abs(outer.source) < min(abs(inner.source), LINE_BYTES):
+        block = L1_BYTES // (inners * min(abs(inner.source), LINE_BYTES))
+    return even_block(count, min(block, BLOCK)), inners
+
+
+def _tile_by_columns(count: int, piece: int, inner: Axis, outer: Axis) -> tuple[int, int]:
+    inners = even_block(inner.extent, min(TILE_BYTES // piece, STRIDED_RUN))
+    block = (TILE_BYTES if inners == 1 else L1_BYTES) // (piece * inners)
+    return even_block(count, min(block, BLOCK)), inners
 
 
 def prepare_gather(plan: GatherPlan) -> Launch:
@@ -107,7 +135,7 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))
     item, indexed = plan.item if moves else 1, len(before)
     window = (*before, Axis(count, plan.source_step, plan.target_step), *after, Axis(item, 1, 1))
-    by_rows, first, second = _loop_axes(window, indexed)
+    by_rows, first, second = _loop_axes(window, indexed, plan.rows.limit)
     window = (
         *before,
         Axis(count, 0, plan.target_step),
@@ -115,16 +143,11 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     )  # rows are looked up
     inner, outer = window[first], window[second]
 
-    # Where a tile comes back to cache lines, it is small enough to find them in the L1 cache.
     piece = even_block(item, TILE_BYTES)
-    streams = by_rows and first > indexed and abs(inner.source) <= LINE_BYTES
-    inners = even_block(inner.extent, min(TILE_BYTES // piece, BLOCK * 64 if streams else 128))
-    block = even_block(
-        count, min(BLOCK, (TILE_BYTES if inners == 1 or by_rows else L1_BYTES) // (piece * inners))
-    )
+    block, inners = (_tile_by_rows if by_rows else _tile_by_columns)(count, piece, inner, outer)
     indexed_bytes = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners)
     outers = TILE_BYTES // (piece * inners * block)
-    if count > block and second < indexed:
+    if count > block and second < indexed and abs(outer.source) >= LINE_BYTES:
         # The next block of indices reads the same planes, so they have to stay in the cache.
         outers = min(outers, CACHED_BYTES // 4 // max(indexed_bytes, 1))
     outers = even_block(outer.extent, outers)
@@ -135,7 +158,8 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     # Each of many planes is cold when its turn comes, unless it is small enough to stream in.
     cached = indexed_bytes <= max(CACHED_BYTES // size(before), L1_BYTES)
     row_bytes = inners * abs(inner.source) if by_rows else piece
-    ahead = 0 if cached else min(rows_ahead(row_bytes), block)
+    scattered = by_rows and abs(inner.source) > LINE_BYTES + piece
+    ahead = 0 if cached or scattered else min(rows_ahead(row_bytes), block)
     zeros = _ZEROS.ctypes.data if plan.default_step is None else 0
     steps = plan.source_step, plan.target_step, plan.default_step or 0
     arguments = Gather(

@@ -15,6 +15,7 @@ from fastops.plan.top_k import TopKPlan
 from fastops.plan.window import Axis, padded, size, span
 
 MAX_BLOCK_BYTES = 8192
+CACHED_BYTES = 1 << 20
 TILE_BYTES = 64 << 10
 # A part is at least this many times k long, so that the partial results stay small.
 PART_PER_K = 128
@@ -33,6 +34,7 @@ class TopK(NamedTuple):
     parts: int
     relabels: int
     block: int  # elements that share one vector of maxima
+    fetched_bytes: int  # of a block, ahead of its second reading
     capacity: int  # of the list of candidates
     limit: int
     stage: int
@@ -45,6 +47,7 @@ def _launch(plan: TopKPlan) -> Launch:
     # Larger blocks mean fewer maxima to rank, but more to read again around each of the best.
     vectors = min(max(math.isqrt(length // plan.k) // 2, 1), MAX_BLOCK_BYTES // VECTOR_BYTES)
     block = vectors * VECTOR_BYTES // order.width
+    stages = run.source != order.width or order.swapped
     tiles = walk(
         rows, [Cut(-1, even_block(rows[-1].extent, TILE_BYTES // (length * order.width + 256)))]
     )
@@ -57,10 +60,11 @@ def _launch(plan: TopKPlan) -> Launch:
         plan.parts,
         plan.relabels,
         block,
+        fetched_bytes=block * order.width * (not stages and length * order.width > CACHED_BYTES),
         capacity=min(2 * plan.k + 1024, length) + block,
         limit=span((*rows, run), order.width)[1],
         stage=library.address("staging.stage", order.width),
-        stages=run.source != order.width or order.swapped,
+        stages=stages,
     )
     kernel = library.address("top_k.top_k", order.width, order.floating)
     return bind(kernel, arguments, tiles.tiles * plan.parts, _work(plan))

@@ -19,6 +19,7 @@ from fastops.cpu.kernels.intrinsics import (
 )
 from fastops.cpu.kernels.simd import (
     SIGNED,
+    Vec,
     bits,
     highest_lane,
     lane_numbers,
@@ -65,6 +66,22 @@ def threshold_finder(width: int) -> Any:
         return low
 
     return threshold
+
+
+@cache
+def lane_ranker(width: int) -> Any:
+    """`kth_lane(keys, k)` gives the k-th highest key of one vector, without a branch."""
+    kind, element = vector(width), SIGNED[width]
+
+    @helper
+    def kth_lane(keys: Vec, k: int) -> int:
+        stored, reached = scratch(VECTOR_BYTES), splat(kind, 0)
+        store(stored, keys)
+        for lane in range(VECTOR_BYTES // width):
+            reached = select(keys > load(element, stored + lane * width), reached, reached + 1)
+        return highest_lane(select(reached >= k, keys, -(1 << (8 * width - 1))))
+
+    return kth_lane
 
 
 @cache

@@ -22,7 +22,8 @@ from fastops.cpu.kernels.intrinsics import (
     word,
 )
 from fastops.cpu.kernels.keys import key_function, top_finder
-from fastops.cpu.kernels.ranking import pruner, sorter, threshold_finder
+from fastops.cpu.kernels.memory import prefetch_range
+from fastops.cpu.kernels.ranking import lane_ranker, pruner, sorter, threshold_finder
 from fastops.cpu.kernels.simd import (
     SIGNED,
     bits,
@@ -36,9 +37,13 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.top_k import MAX_BLOCK_BYTES, TopK
+from fastops.plan.ordering import Ordering
 
 # Sorting this many more candidates than needed is cheaper than leaving them out.
 SPARE_CANDIDATES = 16
+# Up to this many vectors of maxima, a small k takes its bar from their lane-wise maxima.
+FOLDED_VECTORS = 32
+VECTORS_BYTES = 8 * MAX_BLOCK_BYTES // VECTOR_BYTES
 STAGED_BYTES = MAX_BLOCK_BYTES + VECTOR_BYTES
 
 
@@ -47,6 +52,8 @@ def top_k(width: int, floating: bool) -> Callable[..., int]:
     lanes, floor = kind.lanes, -(1 << (8 * width - 1))
     keys_of, top_keys = key_function(floating), top_finder(width, floating)
     threshold, prune, sort = threshold_finder(width), pruner(width), sorter(width)
+
+    kth_lane = lane_ranker(width)
 
     @helper
     def readable(a: TopK, x: int, offset: int, count: int, staged: int) -> int:
@@ -58,8 +65,8 @@ def top_k(width: int, floating: bool) -> Callable[..., int]:
 
     @helper
     def take_maxima(a: TopK, x: int, offset: int, length: int, maxima: int, staged: int) -> int:
-        """Returns how many there are. Only in the last block can lanes be without an element."""
-        start, taken = 0, 0
+        """Gives a key that k elements reach. Only in the last block can lanes be without one."""
+        start, taken, overall = 0, 0, splat(kind, floor)
         while start < length:
             count = min(a.block, length - start)
             block, whole = (
@@ -73,38 +80,64 @@ def top_k(width: int, floating: bool) -> Callable[..., int]:
                 rest = keys_of(load(kind, block + whole * width), a.ordering)
                 top = select(lane_numbers(kind) < count - whole, maximum(top, rest), top)
             store(maxima + taken * width, top)
-            start, taken = start + count, taken + min(count, lanes)
-        return taken
+            start, taken, overall = start + count, taken + min(count, lanes), maximum(overall, top)
+        if 2 * a.k <= lanes and taken <= FOLDED_VECTORS * lanes:
+            return kth_lane(overall, a.k)
+        if taken > a.k + SPARE_CANDIDATES // 2:
+            return threshold(maxima, taken, a.k, a.k // 8 + 2)
+        return floor
+
+    @helper
+    def reaching(vectors: int, count: int, bar: int, order: Ordering, raw: bool, found: int) -> int:
+        """Lists the vectors in which a key reaches the bar, with no branch to mispredict."""
+        listed = 0
+        for i in range(count):
+            key = load(kind, vectors + i * VECTOR_BYTES)
+            set_word(found, listed, i)
+            listed += bits((keys_of(key, order) if raw else key) >= bar) != 0
+        return listed
 
     @helper
     def list_candidates(
-        a: TopK, x: int, offset: int, length: int, maxima: int, keys: int, indices: int
+        a: TopK, x: int, offset: int, length: int, maxima: int, blocks: int, keys: int, indices: int
     ) -> int:
-        staged, lane_keys = scratch(STAGED_BYTES), scratch(VECTOR_BYTES)
-        taken, bar = take_maxima(a, x, offset, length, maxima, staged), floor
-        if taken > a.k + SPARE_CANDIDATES // 2:
-            bar = threshold(maxima, taken, a.k, a.k // 8 + 2)
-        start, listed = 0, 0
-        while start < length:
-            count, top = min(a.block, length - start), load(kind, maxima)
+        staged, lane_keys, vectors = (
+            scratch(STAGED_BYTES),
+            scratch(VECTOR_BYTES),
+            scratch(VECTORS_BYTES),
+        )
+        bar, listed = take_maxima(a, x, offset, length, maxima, staged), 0
+        chosen = reaching(maxima, quotient(length - 1, a.block) + 1, bar, a.ordering, False, blocks)
+        for n in range(chosen):
+            start, top = (
+                word(blocks, n) * a.block,
+                load(kind, maxima + word(blocks, n) * VECTOR_BYTES),
+            )
             # Once k are listed, a later element has to beat the bar, not only reach it.
-            if bits(top > bar) or (listed < a.k and bits(top == bar)):
-                if listed + count > a.capacity:
-                    bar, listed = prune(keys, indices, listed, a.k), a.k
-                block = readable(a, x, offset + start * a.run.source, count, staged)
-                for i in range(0, count, lanes):
-                    key = keys_of(load(kind, block + i * width), a.ordering)
-                    marks = bits(key > bar) | (bits(key == bar) & -(listed < a.k))
-                    marks &= shift_right(-1, max(i + 64 - count, 0))
-                    store(lane_keys, key)
-                    while marks:
-                        lane = lowest_bit(marks)
-                        store_as(
-                            element, keys + listed * width, load(element, lane_keys + lane * width)
-                        )
-                        set_word(indices, listed, start + i + lane)
-                        listed, marks = listed + 1, marks & (marks - 1)
-            start, maxima = start + count, maxima + VECTOR_BYTES
+            if not bits(top > bar) | (bits(top == bar) & -(listed < a.k)):
+                continue
+            if a.fetched_bytes:
+                soon = word(blocks, min(n + 2, chosen - 1)) * a.block
+                prefetch_range(x + offset + soon * width, a.fetched_bytes)
+            count = min(a.block, length - start)
+            if listed + count > a.capacity:
+                bar, listed = prune(keys, indices, listed, a.k), a.k
+            block = readable(a, x, offset + start * a.run.source, count, staged)
+            for m in range(
+                reaching(block, (count + lanes - 1) // lanes, bar, a.ordering, True, vectors)
+            ):
+                i = word(vectors, m) * lanes
+                key = keys_of(load(kind, block + i * width), a.ordering)
+                marks = bits(key > bar) | (bits(key == bar) & -(listed < a.k))
+                marks &= shift_right(-1, max(i + 64 - count, 0))
+                store(lane_keys, key)
+                while marks:
+                    lane = lowest_bit(marks)
+                    store_as(
+                        element, keys + listed * width, load(element, lane_keys + lane * width)
+                    )
+                    set_word(indices, listed, start + i + lane)
+                    listed, marks = listed + 1, marks & (marks - 1)
         if listed > a.k + a.k // 2 + SPARE_CANDIDATES:
             prune(keys, indices, listed, a.k)
             return a.k
@@ -121,7 +154,7 @@ def top_k(width: int, floating: bool) -> Callable[..., int]:
         keys_bytes = (a.capacity * width + 2 * VECTOR_BYTES) & -VECTOR_BYTES
         list_bytes = keys_bytes + 8 * a.capacity
         blocks = quotient(quotient(a.run.extent, a.parts), a.block) + 3
-        keys = malloc(2 * list_bytes + blocks * VECTOR_BYTES)
+        keys = malloc(2 * list_bytes + blocks * (VECTOR_BYTES + 8))
         if not keys:
             return 0
         indices, spare, maxima = keys + keys_bytes, keys + list_bytes, keys + 2 * list_bytes
@@ -133,7 +166,14 @@ def top_k(width: int, floating: bool) -> Callable[..., int]:
                 source = tile.source + row * a.lane.source
                 target = tile.target + row * a.lane.target + part * a.k
                 listed = list_candidates(
-                    a, x, source + start * a.run.source, length, maxima, keys, indices
+                    a,
+                    x,
+                    source + start * a.run.source,
+                    length,
+                    maxima,
+                    maxima + blocks * VECTOR_BYTES,
+                    keys,
+                    indices,
                 )
                 best = sort(keys, indices, listed, spare, spare + keys_bytes)
                 # Fewer than k are listed only if another thread changes x meanwhile.
