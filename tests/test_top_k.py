@@ -57,10 +57,13 @@ def test_long_rows(ops, pattern, dtype):
         check(ops, x, k)
     check(ops, x.reshape(-1, 30), 5, axis=0)
     check(ops, x.reshape(-1, 6000), 7)
+    check(ops, x.reshape(-1, 1000), 2, axis=0)
 
 
 @pytest.mark.parametrize("dtype", ["i1", "f2", ">f4", "i8"])
-@pytest.mark.parametrize(("length", "k"), [(1, 1), (3, 3), (16, 1), (21, 5), (48, 16), (70, 17)])
+@pytest.mark.parametrize(
+    ("length", "k"), [(1, 1), (3, 3), (16, 1), (21, 5), (48, 16), (70, 17), (256, 2)]
+)
 def test_many_short_rows(ops, dtype, length, k):
     x = np.random.default_rng(0).integers(-4, 4, (20_001, length)).astype(dtype)
     x[x < -1] = np.nan if x.dtype.kind == "f" else np.iinfo(dtype).min

@@ -9,6 +9,7 @@ import numpy as np
 from fastops import threads
 from fastops.cpu import library
 from fastops.cpu.launch import PARALLEL_WORK, Launch, Table, bind, nothing
+from fastops.cpu.staging import BYTES_PER_CYCLE, needs_staging, read_cost
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
 from fastops.plan.argminmax import ArgMinMaxPlan
@@ -95,14 +96,10 @@ def _longest(window: Window) -> int:
     return max(range(len(window)), key=lambda i: window[i].extent)
 
 
-def _read_cost(axis: Axis, width: int, stages: bool) -> float:
-    return 1 + min(axis.source, LINE_BYTES) / 32 if stages else width / 32
-
-
 def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal:
     run, width = reduced[axis], order.width
-    stages = run.source != width or order.swapped
-    cost = _read_cost(run, width, stages) + (30 + 10 * (len(reduced) > 1)) / run.extent
+    stages = needs_staging(run, order)
+    cost = read_cost(run, order) + (30 + 10 * (len(reduced) > 1)) / run.extent
     segment = even_block(run.extent, (STAGED_BYTES if stages else TILE_BYTES) // width, 64)
     lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16))
     # Rows that share cache lines go in one tile, so that memory is read once.
@@ -132,7 +129,7 @@ def _columns(
 ) -> Traversal:
     """Vectors run along `across`, which is a kept axis or stands for the folded ones."""
     width, axis = order.width, _longest(reduced)
-    run, stages = reduced[axis], across.source != width or order.swapped
+    run, stages = reduced[axis], needs_staging(across, order)
     step_rows = 1
     if run.source == across.extent * across.source:
         # Folded lanes are merged one by one, which must stay a small part of the work.
@@ -140,7 +137,7 @@ def _columns(
     row_bytes = min(across.extent * step_rows * width, COLUMN_BYTES)
     steps = min(256**width, max(4 * TILE_BYTES // row_bytes, 64))  # a lane counts its own steps
     segments = Cut(axis, even_block(run.extent, steps * step_rows, step_rows))
-    cost = _read_cost(across, width, stages) + (6 + 100 / run.extent) / (across.extent * step_rows)
+    cost = read_cost(across, order) + (6 + 100 / run.extent) / (across.extent * step_rows)
     cost += 0.5 / run.extent + 4 * bool(folded) / size(reduced)
     return Traversal(
         "argminmax_columns.columns", cost, lanes, segments, stages, across.source, step_rows, folded
@@ -204,7 +201,7 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     run = walked[chosen.segments.axis]
     lane = kept[chosen.lanes.axis]
 
-    work = results * (int(size(reduced) * max(order.width, 16 * chosen.cost)) + 8)
+    work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
     wanted = TILES_PER_THREAD * threads.get_num_threads() if work >= PARALLEL_WORK else 1
     part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
     parts = -(-segments.tiles // part_segments)

@@ -7,7 +7,7 @@ import numpy as np
 from fastops.cpu import library
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, bind, nothing
-from fastops.cpu.target import LINE_BYTES
+from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.cpu.variants import item_class
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
@@ -15,7 +15,6 @@ from fastops.plan.table import SEED
 from fastops.plan.window import Axis, Window, padded, size
 
 TILE_BYTES = 128 << 10
-L1_BYTES = 24 << 10
 LOOP_COST = 12  # of starting a loop, in units of a store to a line of its own
 # The items of an innermost loop that writes with a stride, and of one that reads across rows.
 STRIDED_RUN = 128
@@ -23,7 +22,6 @@ CROSSWISE_RUN = 16
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
-CACHED_BYTES = 1 << 20
 
 _ZEROS = np.zeros(TILE_BYTES, np.uint8)
 

@@ -19,8 +19,9 @@ NO_CLASS = 255  # the comparing kernels keep each index in one byte
 CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
 # A filled tile is still in the L1 cache when its on values are placed.
 FILL_BYTES = 32 << 10
-# In planes that are far apart, a shorter run would waste the memory bus.
-RUN_BYTES = 4096
+# In planes that are far apart, a shorter run would stall the processor's prefetcher.
+RUN_INDICES = 8192
+BYTES_PER_INDEX = 256  # that a tile fills at least, since each tile reads its indices again
 WINDOW_BYTES = 256  # longer lines are filled faster than they are copied
 # One permutation can spread a narrow vector of indices over a wider one.
 LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
@@ -77,9 +78,9 @@ def prepare(plan: OneHotPlan) -> Launch:
         )
     else:
         kernel, index_width = library.address("one_hot.scatter", *item_class(width)), 8
-        inners = even_block(inner, min(BLOCK, RUN_BYTES // width))
+        inners = even_block(inner, RUN_INDICES)
         outers = even_block(plan.outer, min(BLOCK // inner, FILL_BYTES // (inner * line_bytes)))
-        labels = even_block(depth, 16 * FILL_BYTES // (inners * width))
+        labels = even_block(depth, max(16 * FILL_BYTES // inners, BYTES_PER_INDEX) // width)
 
     plane = inner * width
     window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)

@@ -12,7 +12,7 @@ from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.cpu.variants import WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
-from fastops.plan.window import Axis, size, span, with_row_axis
+from fastops.plan.window import Axis, Window, in_memory_order, size, span, with_row_axis
 
 TILE_BYTES = 32 << 10
 AHEAD_BYTES = 4096
@@ -20,6 +20,7 @@ AHEAD_BYTES = 4096
 CROSSWISE_BYTES = 8 << 10
 # For less, moving items one by one is over before a vector kernel has been set up.
 VECTOR_KERNEL_BYTES = 2048
+SHORT_LOOP = 8
 TRANSPOSE_SCRATCH = 72 << 10
 TRANSPOSE_ROW_BYTES = 512
 NEAR_ROW_BYTES = 256
@@ -53,6 +54,7 @@ class Shuffle(NamedTuple):
 class Transpose(NamedTuple):
     walk: Walk
     offset: int
+    result_offset: int
     column: Axis
     row: Axis
     plane: Axis
@@ -72,7 +74,7 @@ def prepare(plan: CopyPlan) -> Launch:
         return nothing
     choice = None
     if nbytes >= VECTOR_KERNEL_BYTES and plan.window and plan.window[-1].target == plan.item:
-        by_items = (ITEM_COST + ROW_COST / plan.window[-1].extent) / plan.item
+        by_items = (ITEM_COST + ROW_COST / _item_window(plan)[0][-1].extent) / plan.item
         transposing = _transpose_cost(plan)
         pattern = find_pattern(plan.window, plan.item, min(by_items, transposing))
         if pattern is not None:
@@ -85,8 +87,16 @@ def prepare(plan: CopyPlan) -> Launch:
     return bind(kernel, arguments, arguments.walk.tiles, nbytes + max(read, nbytes))
 
 
+def _item_window(plan: CopyPlan) -> tuple[Window, bool]:
+    """As `with_row_axis`, but a last axis that is too short for a loop trades places."""
+    (*outer, row, column), crosswise = with_row_axis(plan.window)
+    if crosswise and column.extent < min(SHORT_LOOP, row.extent, LINE_BYTES / plan.item):
+        row, column = column, row
+    return (*outer, row, column), crosswise
+
+
 def _items(plan: CopyPlan) -> Choice:
-    window, crosswise = with_row_axis(plan.window)
+    window, crosswise = _item_window(plan)
     plane, row, column = window[-3:]
     piece = even_block(plan.item, TILE_BYTES)
     items = max(TILE_BYTES // piece, 1)
@@ -136,7 +146,7 @@ def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
 
 def _stages(row: Axis, column: Axis, width: int) -> bool:
     """Rows that lie far apart evict each other from the cache, so each is read whole, once."""
-    return row.source != width or not 0 <= column.source <= NEAR_ROW_BYTES
+    return abs(row.source) != width or not 0 <= column.source <= NEAR_ROW_BYTES
 
 
 def _transpose_cost(plan: CopyPlan) -> float:
@@ -149,7 +159,7 @@ def _transpose_cost(plan: CopyPlan) -> float:
     cost = max(row.extent * width, 16) * max(column.extent, lanes) / 10 + 30
     cost += 4 * row.extent * (column.extent < lanes)
     if _stages(row, column, width):
-        cost += column.extent * (12 + row.extent * (row.source != width))
+        cost += column.extent * (12 + row.extent * (abs(row.source) != width))
     # Far-apart rows are as bad for the cache when items are moved one by one.
     far = abs(column.source) > NEAR_ROW_BYTES and min(row.extent, column.extent) >= 16
     return cost / (row.extent * column.extent * width) / (3 if far else 1)
@@ -159,17 +169,20 @@ def _transpose(plan: CopyPlan) -> Choice:
     width, lanes = plan.item, VECTOR_BYTES // plan.item
     window, _ = with_row_axis(plan.window)
     plane, row, column = window[-3:]
+    (row,), offset, result_offset = in_memory_order([row])
+    window = (*window[:-2], row, column)
     rows = even_block(row.extent, TRANSPOSE_ROW_BYTES // width, 16 // width)
     pitch = rows * width + 16
     columns = even_block(column.extent, min(TRANSPOSE_SCRATCH // pitch, 2048 // width), lanes)
     planes = even_block(plane.extent, TILE_BYTES // (columns * rows * width))
     arguments = Transpose(
         walk(window, [Cut(-1, columns), Cut(-2, rows), Cut(-3, planes)]),
-        plan.offset,
+        plan.offset + offset,
+        result_offset,
         column,
         row,
         plane,
-        limit=span(plan.window, width)[1],
+        limit=span(window, width)[1],
         stage=library.address("staging.stage", width),
         stages=_stages(row, column, width),
         staged_pitch=pitch,

@@ -20,6 +20,9 @@ PERMUTE_BYTES = 64 if "+avx512vbmi" in _enabled else 16
 # A store of only some bytes of a vector is one instruction, not a branch for each byte.
 MASKED_BYTES = "+avx512bw" in _enabled
 LINE_BYTES = 64
+# What a kernel can count on keeping in the first cache, and in all of a core's.
+L1_BYTES = 24 << 10
+CACHED_BYTES = 1 << 20
 # Narrow permutations run a line's worth at a time, or a loop's own checks would set the pace.
 PERMUTE_BATCH = LINE_BYTES // PERMUTE_BYTES
 

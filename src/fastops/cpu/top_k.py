@@ -1,4 +1,4 @@
-"""Launches top_k, and splits long rows among threads."""
+"""Chooses a traversal for top_k, and splits long rows among threads."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,14 +8,14 @@ import numpy as np
 from fastops import threads
 from fastops.cpu import library
 from fastops.cpu.launch import PARALLEL_WORK, Launch, bind, nothing
-from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.staging import BYTES_PER_CYCLE, needs_staging, read_cost
+from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.plan.ordering import Ordering
 from fastops.plan.top_k import TopKPlan
 from fastops.plan.window import Axis, padded, size, span
 
 MAX_BLOCK_BYTES = 8192
-CACHED_BYTES = 1 << 20
 TILE_BYTES = 64 << 10
 # A part is at least this many times k long, so that the partial results stay small.
 PART_PER_K = 128
@@ -23,6 +23,8 @@ PART_PER_K = 128
 STRIDED_PART = 4096
 # The maxima of a longer part would no longer fit in a core's cache.
 MAX_PART_BYTES = 16 << 20
+COLUMN_BYTES = 512
+MAX_KEPT = 32  # a tile of columns keeps this many ranks in the L1 cache
 
 
 class TopK(NamedTuple):
@@ -33,54 +35,85 @@ class TopK(NamedTuple):
     run: Axis
     parts: int
     relabels: int
-    block: int  # elements that share one vector of maxima
-    fetched_bytes: int  # of a block, ahead of its second reading
-    capacity: int  # of the list of candidates
-    limit: int
     stage: int
-    stages: int
+    fetched_bytes: int = 0  # ahead of a block's second reading, or with each column
+    block: int = 0  # elements that share one vector of maxima
+    capacity: int = 0  # of the list of candidates
+    limit: int = 0
+    stages: int = 0
+    ahead: int = 0  # from a column to what is fetched with it
+    ahead_step: int = 0
+
+
+def _arguments(plan: TopKPlan, axis: int, tile_rows: int) -> TopK:
+    rows, stage = padded(plan.rows, 1), library.address("staging.stage", plan.ordering.width)
+    tiles = walk(rows, [Cut(axis, tile_rows)])
+    return TopK(
+        plan.ordering, plan.k, tiles, rows[axis], plan.run, plan.parts, plan.relabels, stage
+    )
+
+
+def _rows(plan: TopKPlan, length: int) -> TopK:
+    width, run, rows = plan.ordering.width, plan.run, padded(plan.rows, 1)
+    # Larger blocks mean fewer maxima to rank, but more to read again around each of the best.
+    vectors = min(max(math.isqrt(length // plan.k) // 2, 1), MAX_BLOCK_BYTES // VECTOR_BYTES)
+    block, stages = vectors * VECTOR_BYTES // width, needs_staging(run, plan.ordering)
+    tile_rows = even_block(rows[-1].extent, TILE_BYTES // (length * width + 256))
+    return _arguments(plan, -1, tile_rows)._replace(
+        fetched_bytes=0 if stages or length * width <= CACHED_BYTES else block * width,
+        block=block,
+        capacity=min(2 * plan.k + 1024, length) + block,
+        limit=span((*rows, run), width)[1],
+        stages=stages,
+    )
+
+
+def _columns(plan: TopKPlan, length: int, axis: int) -> TopK:
+    lane, run, width = plan.rows[axis], plan.run, plan.ordering.width
+    rows = COLUMN_BYTES // width
+    if abs(lane.source) < abs(run.source):  # fetch a later column, or the next tile's
+        fetched, step = abs(rows * lane.source), 0
+        ahead = 8 * run.source if length > 64 else rows * lane.source
+    else:  # fetch a share of the next tile
+        rows = min(rows, max(L1_BYTES // 2 // length, VECTOR_BYTES) // width)
+        fetched = abs(rows * lane.source) // length
+        ahead, step = rows * lane.source, fetched - run.source
+    return _arguments(plan, axis, rows)._replace(
+        fetched_bytes=min(fetched, 2 * COLUMN_BYTES), ahead=ahead, ahead_step=step
+    )
+
+
+def _column_cost(plan: TopKPlan, length: int, lane: Axis) -> float:
+    """Rough cycles for a row."""
+    width, k = plan.ordering.width, plan.k
+    if k > MAX_KEPT or length > 256**width:  # a lane holds its own positions
+        return math.inf
+    lanes = min(VECTOR_BYTES // width, lane.extent)
+    inserts = min(length, lanes * k * (2 + math.log(length)))
+    reads = length * (read_cost(lane, plan.ordering) + 30 / lane.extent)
+    return reads + inserts * (3 + 1.5 * k) / lanes + 4 * k
 
 
 def _launch(plan: TopKPlan) -> Launch:
-    order, run, rows = plan.ordering, plan.run, padded(plan.rows, 1)
-    length = -(-run.extent // plan.parts)
-    # Larger blocks mean fewer maxima to rank, but more to read again around each of the best.
-    vectors = min(max(math.isqrt(length // plan.k) // 2, 1), MAX_BLOCK_BYTES // VECTOR_BYTES)
-    block = vectors * VECTOR_BYTES // order.width
-    stages = run.source != order.width or order.swapped
-    tiles = walk(
-        rows, [Cut(-1, even_block(rows[-1].extent, TILE_BYTES // (length * order.width + 256)))]
-    )
-    arguments = TopK(
-        order,
-        plan.k,
-        tiles,
-        rows[-1],
-        run,
-        plan.parts,
-        plan.relabels,
-        block,
-        fetched_bytes=block * order.width * (not stages and length * order.width > CACHED_BYTES),
-        capacity=min(2 * plan.k + 1024, length) + block,
-        limit=span((*rows, run), order.width)[1],
-        stage=library.address("staging.stage", order.width),
-        stages=stages,
-    )
-    kernel = library.address("top_k.top_k", order.width, order.floating)
-    return bind(kernel, arguments, tiles.tiles * plan.parts, _work(plan))
-
-
-def _work(plan: TopKPlan) -> int:
-    return size(plan.rows) * (plan.run.extent * 2 * plan.ordering.width + 256 * plan.k + 1024)
+    order, length = plan.ordering, -(-plan.run.extent // plan.parts)
+    costs = [_column_cost(plan, length, lane) for lane in plan.rows]
+    cost = 150 + 50 * plan.k + length * read_cost(plan.run, order)
+    if costs and min(costs) < cost:
+        name, cost = "top_k_columns.columns", min(costs)
+        arguments = _columns(plan, length, costs.index(cost))
+    else:
+        name, arguments = "top_k_rows.rows", _rows(plan, length)
+    work = int(size(plan.rows) * plan.parts * cost * BYTES_PER_CYCLE)
+    kernel = library.address(name, order.width, order.floating)
+    return bind(kernel, arguments, arguments.rows.tiles * plan.parts, work)
 
 
 def prepare(plan: TopKPlan) -> Launch:
     if not plan.results[0].nbytes:
         return nothing
     run = plan.run
-    wanted = (
-        2 * threads.get_num_threads() // size(plan.rows) if _work(plan) >= 4 * PARALLEL_WORK else 1
-    )
+    shared = size(plan.rows) * run.extent * plan.ordering.width >= 2 * PARALLEL_WORK
+    wanted = 2 * threads.get_num_threads() // size(plan.rows) if shared else 1
     longest = (
         STRIDED_PART if abs(run.source) >= LINE_BYTES else MAX_PART_BYTES // plan.ordering.width
     )

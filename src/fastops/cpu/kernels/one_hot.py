@@ -194,10 +194,14 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
             elif a.fills:
                 for label in range(labels):
                     _fill(target + label * plane, inners * a.width, a.off, a.width)
-            call(a.reader.read, (arguments, word(arrays, 0), tile.source, outers * inners, indices))
             inner = 0
             for i in range(outers * inners):
-                index = word(indices, i)
+                if not i % BLOCK:
+                    count = min(BLOCK, outers * inners - i)
+                    call(
+                        a.reader.read, (arguments, word(arrays, 0), tile.source + i, count, indices)
+                    )
+                index = word(indices, i % BLOCK)
                 index += a.wrap & (index >> 63)
                 if below(index - lowest, labels):
                     move(target + (index - lowest) * plane + inner * a.width, a.on, a.width)

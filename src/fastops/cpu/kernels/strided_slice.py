@@ -228,7 +228,7 @@ def transpose(width: int) -> Callable[..., int]:
                         prefetch_range(line + a.ahead, rows * width)
                         call(a.stage, (staged + i * a.staged_pitch, line, rows, a.row.source, 0))
                     source, stride = staged, a.staged_pitch
-                target = word(arrays, 1) + tile.target + plane * a.plane.target
+                target = word(arrays, 1) + a.result_offset + tile.target + plane * a.plane.target
                 turn(target, a.row.target, source, stride, columns, rows)
         return 1
 

@@ -1,189 +1,48 @@
-"""The kernel of top_k. Arrays: (x, labels, values, indices).
+"""What both kernels of top_k share. Arrays: (x, labels, values, indices)."""
 
-One pass takes the lane-wise maxima of each block of a row. At least k elements reach the k-th
-highest of those, so a second pass lists only elements that do, from the few blocks that have one.
-"""
-
-from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import (
-    call,
-    free,
-    load,
-    lowest_bit,
-    malloc,
-    move_piece,
-    quotient,
-    scratch,
-    set_word,
-    store,
-    store_as,
-    word,
-)
-from fastops.cpu.kernels.keys import key_function, top_finder
-from fastops.cpu.kernels.memory import prefetch_range
-from fastops.cpu.kernels.ranking import lane_ranker, pruner, sorter, threshold_finder
-from fastops.cpu.kernels.simd import (
-    SIGNED,
-    bits,
-    lane_numbers,
-    maximum,
-    select,
-    shift_right,
-    splat,
-    vector,
-)
+from fastops.cpu.kernels.intrinsics import move_piece, quotient, set_word, word
 from fastops.cpu.kernels.walker import locate
-from fastops.cpu.target import VECTOR_BYTES
-from fastops.cpu.top_k import MAX_BLOCK_BYTES, TopK
-from fastops.plan.ordering import Ordering
-
-# Sorting this many more candidates than needed is cheaper than leaving them out.
-SPARE_CANDIDATES = 16
-# Up to this many vectors of maxima, a small k takes its bar from their lane-wise maxima.
-FOLDED_VECTORS = 32
-VECTORS_BYTES = 8 * MAX_BLOCK_BYTES // VECTOR_BYTES
-STAGED_BYTES = MAX_BLOCK_BYTES + VECTOR_BYTES
+from fastops.cpu.top_k import TopK
 
 
-def top_k(width: int, floating: bool) -> Callable[..., int]:
-    kind, element = vector(width), SIGNED[width]
-    lanes, floor = kind.lanes, -(1 << (8 * width - 1))
-    keys_of, top_keys = key_function(floating), top_finder(width, floating)
-    threshold, prune, sort = threshold_finder(width), pruner(width), sorter(width)
+class Part(NamedTuple):
+    """The same stretch of some neighbouring rows."""
 
-    kth_lane = lane_ranker(width)
+    source: int  # of the first row's first element
+    target: int
+    rows: int
+    start: int
+    length: int
 
-    @helper
-    def readable(a: TopK, x: int, offset: int, count: int, staged: int) -> int:
-        """The address of `count` elements that can be read as whole vectors."""
-        if a.stages or offset + count * width + VECTOR_BYTES > a.limit:
-            call(a.stage, (staged, x + offset, count, a.run.source, a.ordering.swapped))
-            return staged
-        return x + offset
+
+@helper
+def locate_part(a: TopK, number: int) -> Part:
+    tile, part = locate(a.rows, number % a.rows.tiles), quotient(number, a.rows.tiles)
+    start = quotient(a.run.extent * part, a.parts)
+    length = quotient(a.run.extent * (part + 1), a.parts) - start
+    return Part(tile.source, tile.target + part * a.k, tile.counts[0], start, length)
+
+
+@cache
+def emitter(width: int) -> Any:
+    """`emit(a, arrays, part, row, rank, position)` writes the element at a position in a part."""
 
     @helper
-    def take_maxima(a: TopK, x: int, offset: int, length: int, maxima: int, staged: int) -> int:
-        """Gives a key that k elements reach. Only in the last block can lanes be without one."""
-        start, taken, overall = 0, 0, splat(kind, floor)
-        while start < length:
-            count = min(a.block, length - start)
-            block, whole = (
-                readable(a, x, offset + start * a.run.source, count, staged),
-                count & -lanes,
-            )
-            top = splat(kind, floor)
-            if whole:
-                top = top_keys(block, block + whole * width - VECTOR_BYTES, a.ordering)
-            if whole < count:
-                rest = keys_of(load(kind, block + whole * width), a.ordering)
-                top = select(lane_numbers(kind) < count - whole, maximum(top, rest), top)
-            store(maxima + taken * width, top)
-            start, taken, overall = start + count, taken + min(count, lanes), maximum(overall, top)
-        if 2 * a.k <= lanes and taken <= FOLDED_VECTORS * lanes:
-            return kth_lane(overall, a.k)
-        if taken > a.k + SPARE_CANDIDATES // 2:
-            return threshold(maxima, taken, a.k, a.k // 8 + 2)
-        return floor
+    def emit(a: TopK, arrays: Any, part: Part, row: int, rank: int, position: int) -> None:
+        x, labels, values, indices = arrays
+        index = part.start + position
+        source = part.source + row * a.lane.source + index * a.run.source
+        target = part.target + row * a.lane.target + rank * a.run.target
+        move_piece(values + target * width, x + source, width)
+        set_word(indices, target, word(labels, source // width) if a.relabels else index)
 
-    @helper
-    def reaching(vectors: int, count: int, bar: int, order: Ordering, raw: bool, found: int) -> int:
-        """Lists the vectors in which a key reaches the bar, with no branch to mispredict."""
-        listed = 0
-        for i in range(count):
-            key = load(kind, vectors + i * VECTOR_BYTES)
-            set_word(found, listed, i)
-            listed += bits((keys_of(key, order) if raw else key) >= bar) != 0
-        return listed
+    return emit
 
-    @helper
-    def list_candidates(
-        a: TopK, x: int, offset: int, length: int, maxima: int, blocks: int, keys: int, indices: int
-    ) -> int:
-        staged, lane_keys, vectors = (
-            scratch(STAGED_BYTES),
-            scratch(VECTOR_BYTES),
-            scratch(VECTORS_BYTES),
-        )
-        bar, listed = take_maxima(a, x, offset, length, maxima, staged), 0
-        chosen = reaching(maxima, quotient(length - 1, a.block) + 1, bar, a.ordering, False, blocks)
-        for n in range(chosen):
-            start, top = (
-                word(blocks, n) * a.block,
-                load(kind, maxima + word(blocks, n) * VECTOR_BYTES),
-            )
-            # Once k are listed, a later element has to beat the bar, not only reach it.
-            if not bits(top > bar) | (bits(top == bar) & -(listed < a.k)):
-                continue
-            if a.fetched_bytes:
-                soon = word(blocks, min(n + 2, chosen - 1)) * a.block
-                prefetch_range(x + offset + soon * width, a.fetched_bytes)
-            count = min(a.block, length - start)
-            if listed + count > a.capacity:
-                bar, listed = prune(keys, indices, listed, a.k), a.k
-            block = readable(a, x, offset + start * a.run.source, count, staged)
-            for m in range(
-                reaching(block, (count + lanes - 1) // lanes, bar, a.ordering, True, vectors)
-            ):
-                i = word(vectors, m) * lanes
-                key = keys_of(load(kind, block + i * width), a.ordering)
-                marks = bits(key > bar) | (bits(key == bar) & -(listed < a.k))
-                marks &= shift_right(-1, max(i + 64 - count, 0))
-                store(lane_keys, key)
-                while marks:
-                    lane = lowest_bit(marks)
-                    store_as(
-                        element, keys + listed * width, load(element, lane_keys + lane * width)
-                    )
-                    set_word(indices, listed, start + i + lane)
-                    listed, marks = listed + 1, marks & (marks - 1)
-        if listed > a.k + a.k // 2 + SPARE_CANDIDATES:
-            prune(keys, indices, listed, a.k)
-            return a.k
-        return listed
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
-        a = load(TopK, arguments)
-        x, labels, values, found = (
-            word(arrays, 0),
-            word(arrays, 1),
-            word(arrays, 2),
-            word(arrays, 3),
-        )
-        keys_bytes = (a.capacity * width + 2 * VECTOR_BYTES) & -VECTOR_BYTES
-        list_bytes = keys_bytes + 8 * a.capacity
-        blocks = quotient(quotient(a.run.extent, a.parts), a.block) + 3
-        keys = malloc(2 * list_bytes + blocks * (VECTOR_BYTES + 8))
-        if not keys:
-            return 0
-        indices, spare, maxima = keys + keys_bytes, keys + list_bytes, keys + 2 * list_bytes
-        for number in range(first, end):
-            tile, part = locate(a.rows, number % a.rows.tiles), quotient(number, a.rows.tiles)
-            start = quotient(a.run.extent * part, a.parts)
-            length = quotient(a.run.extent * (part + 1), a.parts) - start
-            for row in range(tile.counts[0]):
-                source = tile.source + row * a.lane.source
-                target = tile.target + row * a.lane.target + part * a.k
-                listed = list_candidates(
-                    a,
-                    x,
-                    source + start * a.run.source,
-                    length,
-                    maxima,
-                    maxima + blocks * VECTOR_BYTES,
-                    keys,
-                    indices,
-                )
-                best = sort(keys, indices, listed, spare, spare + keys_bytes)
-                # Fewer than k are listed only if another thread changes x meanwhile.
-                for i in range(min(a.k, listed)):
-                    index, place = start + word(best, i), target + i * a.run.target
-                    move_piece(values + place * width, x + source + index * a.run.source, width)
-                    set_word(
-                        found, place, word(labels, source // width + index) if a.relabels else index
-                    )
-        free(keys)
-        return 1
-
-    return run
+@helper
+def addresses(arrays: int) -> tuple[int, int, int, int]:
+    return word(arrays, 0), word(arrays, 1), word(arrays, 2), word(arrays, 3)
