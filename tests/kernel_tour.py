@@ -41,6 +41,7 @@ def run(queue=None):
         data((9, 70), "f4")[::2, ::2],
         data((5, 64), "f4")[:, 4:-4],
         data((1500, 3), "f4").T,
+        data((3, 70, 20), "f4").T,
         data((2, 167, 13), "u2").transpose(0, 2, 1),
     ]:
         assert_same(fo.to_host(fo.copy(there(x))), x)

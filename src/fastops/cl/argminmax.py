@@ -106,11 +106,10 @@ def _columns(
     if lane.source != width or lane.extent % lanes or alignment(aligned, *strides) < lanes * width:
         lanes = 1
     team = size(plan.kept) // lanes
+    # Narrow loads need more work-items to keep as many bytes in flight.
+    items = device.busy_items if lanes * width < 8 else _one_wave(device)
     # Partials are written and read again, so each must stand for many elements.
-    wanted = min(
-        _one_wave(device) // team if 8 * team < _one_wave(device) else 1,
-        size(reduced) * width // (8 * WINNER_BYTES),
-    )
+    wanted = min(items // team, size(reduced) * width // (8 * WINNER_BYTES))
     block = max(min(wanted, size(reduced) // run.extent), 1)
     segments = max(wanted // block, -(-run.extent // MAX_STEPS))
     parts = segments * block

@@ -26,8 +26,7 @@ FILES = *table.FILES, "lookup"
 BYTES_PER_ITEM = 64  # half of them are in flight at once
 MAX_MOVES_PER_ITEM = 16
 CROSSWISE_CHUNK = 64
-# Probes that read more than this would push rows out of a GPU's cache, so they all come first.
-CACHED_PROBE_BYTES = 32 << 20
+CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
 # A longer take checks its indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
 EARLY_CHECK_ROW_BYTES = 128
@@ -78,10 +77,8 @@ def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -
         return nothing
     if plan.refuses:
         return _take(plan, device, offsets)
-    if (
-        rows.table
-        and min(rows.table.buckets, rows.indices.length) * BUCKET_BYTES > CACHED_PROBE_BYTES
-    ):
+    # Probes that would push the rows out of the cache all come first.
+    if rows.table and min(rows.table.buckets, rows.indices.length) * BUCKET_BYTES > CACHED_BYTES:
         return _find_then_gather(plan, device, offsets)
     return _gather(plan, device, offsets)
 
@@ -130,6 +127,8 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
     chunk = max(min(units, widest), 1)
     block = min(count, device.group, moves // chunk)
     outers = min(outer_count, moves // (chunk * block))
+    if count > block:  # other groups read the same planes, which have to stay in the cache
+        outers = min(outers, CACHED_BYTES // 2 // (rows.limit * abs(plan.source_step) + 1) + 1)
     blocks, unit_chunks = -(-count // block), max(-(-units // chunk), 1)
     arguments = Gather(
         table.resolver(rows),

@@ -26,6 +26,7 @@ from fastops.plan.window import UNIT, Window
 # covers work-items that are rounded up past the end.
 NARROW_REACH = 2**31 - 2**26
 ARRAY_ARGUMENT_BYTES = 128
+BUILD_OPTIONS = ["-cl-std=CL1.2", "-w"]  # PoCL would count its warnings on stderr
 
 Launch = Callable[..., None]  # takes a Chain, then the plan's arrays
 
@@ -104,7 +105,7 @@ def _program(device: Device, header: str, files: tuple[str, ...]) -> cl.Program:
     try:
         # Drivers remark on every hint that they do not take, and PyOpenCL makes that a warning.
         with forks.LOADING, warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Program(device.context, source).build(["-cl-std=CL1.2"], [device.device])
+            return cl.Program(device.context, source).build(BUILD_OPTIONS, [device.device])
     except cl.Error as error:
         raise BackendError(
             f"the driver of {device.device.name} could not build {files[-1]}.cl; update the "

@@ -47,17 +47,17 @@ KERNEL transpose(IN(x), OUT(result), ARGUMENTS) {
     idx plane = get_group_id(0);
     const idx column = peel(&plane, a.column_tiles) * COLUMNS, row = peel(&plane, a.row_tiles) * ROWS;
     const Offsets at = LOCATE(a.planes, plane);
-    x += x_at + a.offset + (at.source + row * (idx)a.row.source + column * (idx)a.column.source);
+    x += x_at + a.offset + (at.source + row * (idx)a.row.source);
     result += result_at + (at.target + row * (idx)a.row.target + column * UNIT);
     const int rows = min((idx)ROWS, (idx)a.row.extent - row);
-    const int columns = min((idx)COLUMNS, (idx)a.column.extent - column);
+    const int columns = min((idx)COLUMNS, (idx)a.columns - column);
 
     for (int turn = get_local_id(0); turn < ROWS * COLUMNS; turn += BATCH * GROUP) {
         Unit batch[BATCH];
         UNROLL for (int j = 0; j < BATCH; j++) {
             uint i = turn + j * GROUP;
             int r = min((int)(i % ROWS), rows - 1), c = min((int)(i / ROWS), columns - 1);
-            batch[j] = LOAD(Unit, x + (r * (idx)a.row.source + c * (idx)a.column.source));
+            batch[j] = LOAD(Unit, x + (r * (idx)a.row.source + LOCATE(a.across, column + c).source));
         }
         UNROLL for (int j = 0; j < BATCH; j++) {
             uint i = turn + j * GROUP;

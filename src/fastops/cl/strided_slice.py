@@ -23,7 +23,8 @@ FILES = ("strided_slice",)
 MIN_ROW_BYTES = 6
 MIN_COLUMN_BYTES = 12
 MIN_PLANE_BYTES = 4096
-TILE_UNITS = 4096
+TILE_SIDE = 64
+TILE_UNITS = TILE_SIDE**2
 TILE_BATCH = 16
 UNITS_PER_WORD = 4
 LOADS_PER_ITEM = 32
@@ -41,9 +42,10 @@ class Gather(NamedTuple):
 
 class Transpose(NamedTuple):
     planes: tuple[Dimension, ...]
+    across: tuple[Dimension, ...]  # the result's last axes, whose positions are the columns
+    columns: int
     offset: int
     row: Axis
-    column: Axis
     row_tiles: Divisor
     column_tiles: Divisor
 
@@ -67,29 +69,46 @@ def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
         arguments = Scatter(dimensions(window), plan.offset, size(window))
         return bind(device, FILES, "scatter", {"UNIT": unit}, arguments, size(window), farthest)
 
-    (*planes, row, column), crosswise = with_row_axis(window)
-    rows, columns = _tile(row, column, unit, device)
-    if (
+    return _transpose(plan, device, window, unit, farthest) or _gather(
+        plan, device, window, unit, farthest
+    )
+
+
+def _transpose(
+    plan: CopyPlan, device: Device, window: Window, unit: int, farthest: int
+) -> Launch | None:
+    """None if the source is not read across its rows, or if tiles would not pay."""
+    (*planes, row, last), crosswise = with_row_axis(window)
+    across: Window = (last,)
+    while size(across) < TILE_SIDE and planes and planes[-1].target == size(across) * unit:
+        across = (planes.pop(), *across)
+    rows, columns = _tile(row.extent, size(across), unit, device)
+    if not (
         crosswise
         and row.extent * unit >= MIN_ROW_BYTES
-        and column.extent * unit >= MIN_COLUMN_BYTES
+        and size(across) * unit >= MIN_COLUMN_BYTES
         and row.extent * row.target >= MIN_PLANE_BYTES
         and rows * columns >= device.group
     ):
-        tiles = -(-row.extent // rows), -(-column.extent // columns)
-        block = Transpose(
-            dimensions(collapse(planes)), plan.offset, row, column, *map(divisor, tiles)
-        )
-        items = size(tuple(planes)) * math.prod(tiles) * device.group
-        batch = min(rows * columns // device.group, TILE_BATCH)
-        macros = {"UNIT": unit, "ROWS": rows, "COLUMNS": columns, "BATCH": batch}
-        return bind(device, FILES, "transpose", macros, block, items, farthest)
-    return _gather(plan, device, window, unit, farthest)
+        return None
+    tiles = -(-row.extent // rows), -(-size(across) // columns)
+    arguments = Transpose(
+        dimensions(collapse(planes)),
+        dimensions(across),
+        size(across),
+        plan.offset,
+        row,
+        *map(divisor, tiles),
+    )
+    items = size(tuple(planes)) * math.prod(tiles) * device.group
+    batch = min(rows * columns // device.group, TILE_BATCH)
+    macros = {"UNIT": unit, "ROWS": rows, "COLUMNS": columns, "BATCH": batch}
+    return bind(device, FILES, "transpose", macros, arguments, items, farthest)
 
 
-def _tile(row: Axis, column: Axis, unit: int, device: Device) -> tuple[int, int]:
-    """Its rows and columns: as square as the two axes allow, and no larger than they need."""
-    rows, columns = (ceil_power(min(axis.extent, TILE_UNITS)) for axis in (row, column))
+def _tile(rows: int, columns: int, unit: int, device: Device) -> tuple[int, int]:
+    """As square as these extents allow, and no larger than they need."""
+    rows, columns = (ceil_power(min(extent, TILE_UNITS)) for extent in (rows, columns))
     while (
         rows * columns > TILE_UNITS or columns * (rows * unit + max(unit, 4)) > device.local_bytes
     ):

@@ -18,6 +18,7 @@ from fastops.cpu.kernels.intrinsics import (
     record_bytes,
     scratch,
     set_word,
+    shared_word,
     word,
 )
 from fastops.cpu.launch import DATA_OFFSET, Header
@@ -70,7 +71,8 @@ def _work(block: int, arrays: int, size: int, member: int, cursors: int) -> None
     for turn in range(size):
         owner = (member + turn) % size
         start, end = header.tiles * owner // size, header.tiles * (owner + 1) // size
-        while True:
+        # Only reading a finished cursor lets all members share its cache line.
+        while start + shared_word(cursors + owner * LINE_BYTES) < end:
             first = start + fetch_add(cursors + owner * LINE_BYTES, claim)
             if first >= end:
                 break

@@ -168,6 +168,12 @@ def fetch_add(b: Builder, address: Value, amount: Value) -> Value:
 
 
 @operation(types.int64)
+def shared_word(b: Builder, address: Value) -> Value:
+    """Read a word that other threads add to."""
+    return b.load_atomic(pointer(b, address, I64), "monotonic", 8)
+
+
+@operation(types.int64)
 def call(b: Builder, address: Value, operands: Value) -> Value:
     """Call another compiled variant by its address, with a tuple of int64."""
     words = cgutils.unpack_tuple(b, operands)
