@@ -80,6 +80,13 @@ def test_every_axis_of_transposed_and_stepped_views(ops, order, dtype):
             assert_same(ops.take(view, indices, axis), view.take(indices, axis))
 
 
+@pytest.mark.parametrize("count", [1, 512])
+def test_rows_past_32_bits_of_a_broadcast_axis(ops, count):
+    row = np.arange(1024, dtype="f4")
+    result = ops.take(np.broadcast_to(row, (2**32, 1024)), np.full(count, 2**31 + 5), 0)
+    assert_same(result, np.tile(row, (count, 1)))
+
+
 def test_lists_and_scalars(ops):
     assert type(ops.take([1.5, 2.5], -1)) is np.float64
     assert_same(ops.take([1.5, 2.5], []), np.zeros(0))

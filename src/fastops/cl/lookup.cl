@@ -24,7 +24,7 @@ KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flag
 
     if (me < a.block.value && start + me < a.length) {
         idx row = rows[me] = resolve(indices + indices_at, index + index_at, start + me, &a.resolver);
-        if (a.strict && row < 0) atomic_or((global int *)flags, 1);
+        if (a.strict && row < 0 && flags) atomic_or((global int *)flags, 1);
         if (!a.strict && !first_unit) flags[flags_at + start + me] = row >= 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

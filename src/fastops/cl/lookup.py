@@ -92,7 +92,7 @@ def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
         if check:
             check(chain, indices, None, verdict)
             verdict.request(chain)
-        gather(chain, indices, x, None, None, result, verdict)
+        gather(chain, indices, x, None, None, result, None if check else verdict)
 
     return launch
 
@@ -148,7 +148,9 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         strict=plan.refuses,
     )
     source = (*plan.outer, Axis(rows.limit, plan.source_step, 0), *plan.inner)
-    farthest = max(index_reach(rows.indices), reach(source, plan.item), plan.results[0].nbytes)
+    farthest = max(
+        index_reach(rows.indices), rows.limit, reach(source, plan.item), plan.results[0].nbytes
+    )
     items = -(-outer_count // outers) * blocks * unit_chunks * device.group
     macros = table.defines(rows, offsets[0]) | {
         "UNIT": unit,

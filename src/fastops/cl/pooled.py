@@ -78,7 +78,7 @@ def prepare(plan: PooledPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         "BATCH": 4,
     }
     source = reach((Axis(plan.rows.limit, plan.source_step, 0), *inner), order.width)
-    farthest = max(source, index_reach(bounds), 8 * length, plan.results[0].nbytes)
+    farthest = max(source, plan.rows.limit, index_reach(bounds), 8 * length, plan.results[0].nbytes)
     pool = bind(device, FILES, "pool", macros, arguments, max(plan.bags, 1) * vectors, farthest)
     find = prepare_find(
         FindPlan(plan.operator, (Result((length,), INT64),), plan.rows), device, offsets

@@ -19,7 +19,7 @@ class Verdict:
         self._arrival: cl.Event | None = None
 
     def request(self, chain: Chain) -> cl.Event:
-        """Kernels that are launched after this have no say."""
+        """No later kernel may be given the flag: it could be serving another call by then."""
         if self._arrival is None:
             self._arrival = cl.enqueue_copy(
                 chain.queue, self._flag, self.base_data, is_blocking=False, wait_for=chain.events

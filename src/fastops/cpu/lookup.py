@@ -89,15 +89,17 @@ def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int
 
     def cost(extent: int, source: int, target: int) -> float:
         """Of an item: its share of the loop's set-up, and of the lines that it reads and writes."""
-        gaps = [min(abs(stride) - item, LINE_BYTES) / LINE_BYTES for stride in (source, target)]
-        return LOOP_COST / extent + max(gaps[0], 0) / 2 + gaps[1]
+        read, written = (min(max(abs(stride) - item, 0), LINE_BYTES) for stride in (source, target))
+        return LOOP_COST / extent + (read / 2 + written) / LINE_BYTES
 
     others = [i for i in range(len(axes)) if i != indexed]
     first = min(others, key=lambda i: cost(*axes[i]))
     count, step, target = axes[indexed]
     # Planes that share the source's lines would each fetch them again.
     shared = any(n > 1 and abs(s) < min(abs(step), LINE_BYTES) for n, s, _ in axes[:indexed])
-    if cost(*axes[first]) < cost(count, limit * step, target) + shared / 2:
+    # Across long rows no line is found again, and only the loop over indices prefetches them.
+    uncached = abs(axes[first].source) >= limit * abs(step) > CACHED_BYTES // 4
+    if not uncached and cost(*axes[first]) < cost(count, limit * step, target) + shared / 2:
         others.remove(first)
         return True, first, min(others, key=lambda i: (axes[i].extent == 1, abs(axes[i].source)))
     return False, len(axes) - 1, min(range(indexed), key=lambda i: abs(axes[i].source))
