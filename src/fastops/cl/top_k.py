@@ -1,4 +1,4 @@
-"""Launches top_k, and splits long rows across the device."""
+"""Chooses a traversal for top_k, and splits long rows across the device."""
 
 from typing import Any, NamedTuple
 

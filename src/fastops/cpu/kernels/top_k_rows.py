@@ -62,8 +62,8 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
         return x + offset
 
     @helper
-    def take_maxima(a: TopK, x: int, offset: int, length: int, maxima: int, staged: int) -> int:
-        """Gives a key that k elements reach. Only in the last block can lanes be without one."""
+    def first_pass(a: TopK, x: int, offset: int, length: int, maxima: int, staged: int) -> int:
+        """Stores the maxima, and gives a key that k elements reach. A last block may be short."""
         start, taken, overall = 0, 0, splat(kind, floor)
         while start < length:
             count = min(a.block, length - start)
@@ -79,7 +79,7 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
                 top = select(lane_numbers(kind) < count - whole, maximum(top, rest), top)
             store(maxima + taken * width, top)
             start, taken, overall = start + count, taken + min(count, lanes), maximum(overall, top)
-        if 2 * a.k <= lanes and taken <= FOLDED_VECTORS * lanes:
+        if 4 * a.k <= 3 * lanes and taken <= FOLDED_VECTORS * lanes:
             return kth_lane(overall, a.k)
         if taken > a.k + SPARE_CANDIDATES // 2:
             return threshold(maxima, taken, a.k, a.k // 8 + 2)
@@ -104,7 +104,7 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
             scratch(VECTOR_BYTES),
             scratch(VECTORS_BYTES),
         )
-        bar, listed = take_maxima(a, x, offset, length, maxima, staged), 0
+        bar, listed = first_pass(a, x, offset, length, maxima, staged), 0
         chosen = reaching(maxima, quotient(length - 1, a.block) + 1, bar, a.ordering, False, blocks)
         for n in range(chosen):
             start = word(blocks, n) * a.block
