@@ -21,7 +21,7 @@ CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
 FILL_BYTES = 32 << 10
 # In planes that are far apart, a shorter run would stall the processor's prefetcher.
 RUN_INDICES = 8192
-BYTES_PER_INDEX = 256  # that a tile fills at least, since each tile reads its indices again
+BYTES_PER_INDEX = 512  # that a tile fills at least, since each tile reads its indices again
 WINDOW_BYTES = 256  # longer lines are filled faster than they are copied
 # One permutation can spread a narrow vector of indices over a wider one.
 LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
