@@ -12,6 +12,7 @@ from fastops.cpu import (
     one_hot,
     pool,
     pooled,
+    recycling,
     strided_slice,
     table,
     text,
@@ -61,12 +62,16 @@ def load_all() -> Iterator[tuple[int, int]]:
 
 def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> list[Any]:
     """Fill `outs`, and a new array for each that is None."""
+    large = plan.largest_bytes >= recycling.FRESH_BYTES
+    if large and not outs and not recycling.has_spare():
+        plan = plan.for_fresh_pages
     results: list[Any] = []
     for shape, dtype, zeroed in plan.results:
+        make = zeros if zeroed else empty
         if outs and outs[len(results)] is not None:
             results.append(outs[len(results)])
         else:
-            results.append(zeros(shape, dtype) if zeroed else empty(shape, dtype))
+            results.append(recycling.allocate(make, shape, dtype) if large else make(shape, dtype))
     if not _launch_for(plan)(*inputs, *results):
         raise BadDataError
     return results

@@ -20,8 +20,8 @@ CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
 # A filled tile is still in the L1 cache when its on values are placed.
 FILL_BYTES = 32 << 10
 # In planes that are far apart, a shorter run would stall the processor's prefetcher.
-RUN_INDICES = 8192
-BYTES_PER_INDEX = 512  # that a tile fills at least, since each tile reads its indices again
+RUN_BYTES = 32 << 10
+BYTES_PER_INDEX = 128  # that a tile fills at least, since each tile reads its indices again
 WINDOW_BYTES = 256  # longer lines are filled faster than they are copied
 # One permutation can spread a narrow vector of indices over a wider one.
 LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
@@ -36,6 +36,7 @@ class OneHot(NamedTuple):
     wrap: int
     strict: int
     fills: int
+    off_period: int
     ready_classes: int  # how many indices are contiguous bytes that need no check
     on: Table
     off: Table
@@ -78,7 +79,7 @@ def prepare(plan: OneHotPlan) -> Launch:
         )
     else:
         kernel, index_width = library.address("one_hot.scatter", *item_class(width)), 8
-        inners = even_block(inner, RUN_INDICES)
+        inners = even_block(inner, RUN_BYTES // min(width, 4))
         outers = even_block(plan.outer, min(BLOCK // inner, FILL_BYTES // (inner * line_bytes)))
         labels = even_block(depth, max(16 * FILL_BYTES // inners, BYTES_PER_INDEX) // width)
 
@@ -96,6 +97,7 @@ def prepare(plan: OneHotPlan) -> Launch:
         plan.wrap,
         plan.refuses,
         not result.zeroed,
+        1 if len(set(plan.off)) == 1 else width,
         plan.indices.length if ready else 0,
         _repeated(plan.on),
         _repeated(plan.off),

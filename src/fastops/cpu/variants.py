@@ -21,6 +21,8 @@ MAX_SHUFFLE_LOADS = 4
 VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "driver.entry": [()],
     "driver.team": [()],
+    "recycling.acquire": [()],
+    "recycling.release": [()],
     "staging.stage": _each(WIDTHS),
     "indices.read": [(kind, width) for kind in INDEX_TYPES for width in (2, 8)],
     "argminmax_rows.long_rows": KEY_FORMATS,

@@ -86,16 +86,7 @@ def one_hot(
     else:
         on, off = _values(on_value, off_value, dtype)
     plan = plan_one_hot(
-        array.shape,
-        array.strides,
-        array.dtype,
-        depth,
-        axis,
-        dtype,
-        on,
-        off,
-        out_of_range,
-        out is None,
+        array.shape, array.strides, array.dtype, depth, axis, dtype, on, off, out_of_range
     )
     try:
         return dispatch.run(plan, (array,), out, backend, dtype)[0]

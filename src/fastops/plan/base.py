@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -48,6 +48,15 @@ class Plan:
                     f"{self.operator}: a {dtype} result of shape {shape} is too large; "
                     f"an array holds at most {sys.maxsize} bytes"
                 )
+
+    @cached_property
+    def largest_bytes(self) -> int:
+        return max(result.nbytes for result in self.results)
+
+    @property
+    def for_fresh_pages(self) -> "Plan":
+        """The plan to run where zero-filled results cost nothing extra."""
+        return self
 
 
 def checked_rank(operator: str, shape: Shape) -> Shape:

@@ -1,7 +1,8 @@
 """Plans for one_hot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from fastops.plan import arguments
@@ -10,8 +11,6 @@ from fastops.plan.indices import Indices, plan_indices
 
 OPERATOR = "one_hot"
 
-# From this size glibc always maps fresh pages, so that zeros cost nothing extra.
-FREE_ZEROS_BYTES = 32 << 20
 # With shorter lines, writing every element is faster than picking out the on values.
 SPARSE_LINE_BYTES = 64
 
@@ -32,6 +31,11 @@ class OneHotPlan(Plan):
     def width(self) -> int:
         return len(self.on)
 
+    @cached_property
+    def for_fresh_pages(self) -> Plan:
+        zeroed = not any(self.off) and self.depth * self.width >= SPARSE_LINE_BYTES
+        return replace(self, results=(self.results[0]._replace(zeroed=zeroed),))
+
 
 def result_shape(shape: Shape, depth: Any, axis: Any) -> tuple[Shape, int]:
     """The shape, and the position of the new axis in it."""
@@ -51,21 +55,14 @@ def plan_one_hot(
     on: bytes,
     off: bytes,
     out_of_range: str,
-    allocates: bool,
 ) -> OneHotPlan:
     indices = plan_indices(OPERATOR, "indices", shape, strides, index_dtype, allow_bool=True)
     rule = arguments.choice(OPERATOR, "out_of_range", out_of_range, ("off", "wrap", "raise"))
     new_shape, position = result_shape(shape, depth, axis)
     depth = new_shape[position]
-    zeroed = (
-        allocates
-        and not any(off)
-        and depth * dtype.itemsize >= SPARSE_LINE_BYTES
-        and Result(new_shape, dtype).nbytes >= FREE_ZEROS_BYTES
-    )
     return OneHotPlan(
         OPERATOR,
-        (Result(new_shape, dtype, zeroed),),
+        (Result(new_shape, dtype),),
         indices=indices,
         outer=math.prod(shape[:position]),
         depth=depth,

@@ -126,6 +126,11 @@ def memcpy(b: Builder, target: Value, source: Value, size: Value) -> None:
     cgutils.raw_memcpy(b, pointer(b, target, I8), pointer(b, source, I8), size, 1)
 
 
+@operation(types.void)
+def memset(b: Builder, target: Value, byte: Value, size: Value) -> None:
+    cgutils.memset(b, pointer(b, target, I8), size, b.trunc(byte, I8))
+
+
 @operation(types.int64)
 def word(b: Builder, address: Value, position: Value) -> Value:
     """Read one of the int64 words at `address`."""
@@ -165,6 +170,11 @@ def prefetch(b: Builder, address: Value) -> None:
 @operation(types.int64)
 def fetch_add(b: Builder, address: Value, amount: Value) -> Value:
     return b.atomic_rmw("add", pointer(b, address, I64), amount, "monotonic")
+
+
+@operation(types.int64)
+def exchange(b: Builder, address: Value, value: Value) -> Value:
+    return b.atomic_rmw("xchg", pointer(b, address, I64), value, "acq_rel")
 
 
 @operation(types.int64)

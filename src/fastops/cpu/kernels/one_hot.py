@@ -8,9 +8,21 @@ from numba import uint8
 
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, store, word
-from fastops.cpu.kernels.memory import copy_short, mover, part_storer
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    load,
+    lowest_bit,
+    memset,
+    move_piece,
+    prefetch,
+    scratch,
+    store,
+    word,
+)
+from fastops.cpu.kernels.memory import MEMCPY_BYTES, copy_short, mover, part_storer
 from fastops.cpu.kernels.simd import (
+    WORD_LANES,
+    WORDS,
     Vec,
     below,
     bits,
@@ -18,6 +30,7 @@ from fastops.cpu.kernels.simd import (
     permute,
     resize,
     select,
+    shift_right,
     vector,
 )
 from fastops.cpu.kernels.walker import locate
@@ -25,6 +38,7 @@ from fastops.cpu.one_hot import LINES_BYTES, NO_CLASS, OneHot
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 
 AHEAD_BYTES = 1024
+WORD_BITS = 64
 HALVES = vector(2)
 HALF_LANES = HALVES.lanes
 CLASSES = vector(1, HALF_LANES)
@@ -162,6 +176,9 @@ def _fill(target: int, size: int, pattern: int, period: int) -> None:
     if size <= LINE_BYTES:
         copy_short(target, pattern, size)
         return
+    if period == 1 and size >= MEMCPY_BYTES:
+        memset(target, load(uint8, pattern), size)
+        return
     move_piece(target, pattern, LINE_BYTES)
     aligned = LINE_BYTES - target % LINE_BYTES
     phase, advance = aligned % period, LINE_BYTES % period
@@ -174,6 +191,23 @@ def _fill(target: int, size: int, pattern: int, period: int) -> None:
         for offset in range(aligned, size - LINE_BYTES, LINE_BYTES):
             store(target + offset, line)
     move_piece(target + size - LINE_BYTES, pattern + (size - LINE_BYTES) % period, LINE_BYTES)
+
+
+@helper
+def _among_labels(a: OneHot, indices: int, count: int, lowest: int, labels: int) -> tuple[int, int]:
+    """A bit for each index that is among the labels, and for each that is out of range.
+
+    The indices are left counting from the lowest label.
+    """
+    found = outside = 0
+    for i in range(0, count, WORD_LANES):
+        index = load(WORDS, indices + 8 * i)
+        index += (index >> 63) & a.wrap
+        store(indices + 8 * i, index - lowest)
+        found |= bits(below(index - lowest, labels)) << i
+        outside |= bits(below(a.depth - 1, index)) << i
+    wanted = shift_right(-1, WORD_BITS - count)
+    return found & wanted, outside & wanted
 
 
 def scatter(piece: int, exact: bool) -> Callable[..., int]:
@@ -190,26 +224,27 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
             target = word(arrays, 1) + tile.target
             lowest = tile.target // plane % a.depth if labels < a.depth else 0
             if a.fills and inners == a.inner:
-                _fill(target, outers * labels * plane, a.off, a.width)
+                _fill(target, outers * labels * plane, a.off, a.off_period)
             elif a.fills:
                 for label in range(labels):
-                    _fill(target + label * plane, inners * a.width, a.off, a.width)
-            inner = 0
-            for i in range(outers * inners):
-                if not i % BLOCK:
-                    count = min(BLOCK, outers * inners - i)
+                    _fill(target + label * plane, inners * a.width, a.off, a.off_period)
+            row_end = inners
+            for start in range(0, outers * inners, WORD_BITS):
+                left, group = outers * inners - start, indices + start % BLOCK * 8
+                if group == indices:
+                    count = min(BLOCK, left)
                     call(
-                        a.reader.read, (arguments, word(arrays, 0), tile.source + i, count, indices)
+                        a.reader.read,
+                        (arguments, word(arrays, 0), tile.source + start, count, indices),
                     )
-                index = word(indices, i % BLOCK)
-                index += a.wrap & (index >> 63)
-                if below(index - lowest, labels):
-                    move(target + (index - lowest) * plane + inner * a.width, a.on, a.width)
-                elif a.strict and not below(index, a.depth):
+                found, outside = _among_labels(a, group, min(left, WORD_BITS), lowest, labels)
+                if a.strict and outside:
                     return 0
-                inner += 1
-                if inner == inners:
-                    inner, target = 0, target + a.depth * plane
+                while found:
+                    i, found = lowest_bit(found), found & (found - 1)
+                    while start + i >= row_end:
+                        row_end, target = row_end + inners, target + (a.depth - 1) * plane
+                    move(target + word(group, i) * plane + (start + i) * a.width, a.on, a.width)
         return 1
 
     return run
