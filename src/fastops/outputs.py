@@ -39,7 +39,7 @@ def _overlap(first: Any, second: Any) -> bool:
 def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
     if out is None:
         return None
-    on_device = backends.on_device(out)
+    on_device = type(out) is not np.ndarray and backends.on_device(out)
     if not on_device and (not isinstance(out, np.ndarray) or hasattr(type(out), "mask")):
         raise TypeError(
             f"{operator}: {name} must be a NumPy or device array, not {type(out).__name__}"
@@ -55,9 +55,9 @@ def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
 
 def filled(plan: Plan, outs: list[Any], fill: Callable[[list[Any]], list[Any]]) -> list[Any]:
     """Kernels write whole items, but the gaps in a view of some fields hold the other fields."""
-    first, *others = outs
-    if not isinstance(first, np.ndarray) or not _has_gaps(first.dtype):
+    if not isinstance(outs[0], np.ndarray) or not _has_gaps(outs[0].dtype):
         return fill(outs)
+    first, *others = outs
     whole, *others = fill([np.empty(first.shape, plan.results[0].dtype), *others])
     np.copyto(first, whole)
     return [first, *others]
@@ -87,12 +87,11 @@ def dtype_in(out: Any) -> DType | None:
 
 def if_direct(out: Any, inputs: tuple[Any, ...]) -> Any:
     """A host `out` if a kernel can write straight into it, else None."""
-    if (
-        out is None
-        or not out.flags.c_contiguous
-        or any(np.may_share_memory(out, x) for x in inputs)
-    ):
+    if out is None or not out.flags.c_contiguous:
         return None
+    for x in inputs:
+        if np.may_share_memory(out, x):
+            return None
     return out
 
 

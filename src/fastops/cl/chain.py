@@ -8,8 +8,9 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops.cl.device import Stream
+from fastops.errors import BackendError
 from fastops.plan.base import DType, Shape, cached
-from fastops.plan.window import c_strides
+from fastops.plan.window import c_strides, span, window_of
 
 
 class Bytes(NamedTuple):
@@ -22,7 +23,12 @@ class Bytes(NamedTuple):
 
 @cached
 def _c_layout(shape: Shape, itemsize: int) -> tuple[int, Shape]:
-    return math.prod(shape) * itemsize, c_strides(shape, itemsize)
+    return math.prod(shape), c_strides(shape, itemsize)
+
+
+@cached
+def _bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    return span(window_of(shape, strides, strides), itemsize)
 
 
 class Chain:
@@ -31,10 +37,27 @@ class Chain:
         self.events: list[cl.Event] = []
         self._other_queues: list[cl.CommandQueue] = []
 
-    def after(self, array: Array) -> None:
-        """Wait for whatever the array's content depends on."""
+    def admit(self, array: Array) -> Array:
+        """Order the call after a device array, and check what PyOpenCL's constructor does not."""
+        if array.nbytes:
+            low, high = _bounds(array.shape, array.strides, array.dtype.itemsize)
+            if array.offset + low < 0 or array.offset + high > array.base_data.size:
+                raise ValueError(
+                    f"a device array of shape {array.shape}, strides {array.strides} and offset "
+                    f"{array.offset} reaches outside its buffer of {array.base_data.size} bytes"
+                )
         self.events += array.events
-        if array.queue is not self.queue and array.queue is not None and array.queue != self.queue:
+        if array.queue is not self.queue:
+            self._admit_from_elsewhere(array)
+        return array
+
+    def _admit_from_elsewhere(self, array: Array) -> None:
+        if array.nbytes and array.context not in (None, self.stream.device.context):
+            raise BackendError(
+                "the device arrays belong to different OpenCL contexts; "
+                "move them to one queue with to_host and to_device"
+            )
+        if array.queue is not None and array.queue != self.queue:
             array.queue.flush()  # an event from another queue must be on its way
             self._other_queues.append(array.queue)
 
@@ -48,18 +71,20 @@ class Chain:
             cl.enqueue_barrier(queue, wait_for=self.events)
 
     def view(
-        self, buffer: Any, shape: Shape, dtype: DType, strides: Shape, offset: int = 0
+        self, buffer: Any, shape: Shape, dtype: DType, strides: Shape, size: int, offset: int = 0
     ) -> Array:
-        # PyOpenCL's checked constructor takes longer than a launch.
-        context, size = self.stream.device.context, math.prod(shape)
-        return Array(
-            None, shape, dtype, data=buffer, offset=offset, strides=strides,
-            _fast=True, _size=size, _context=context, _queue=self.queue,
+        # PyOpenCL's checked constructor takes longer than a launch, and calling a class with
+        # keywords takes half as long again as calling its method.
+        array = object.__new__(Array)
+        Array.__init__(
+            array, None, shape, dtype, data=buffer, offset=offset, strides=strides,
+            _fast=True, _size=size, _context=self.stream.device.context, _queue=self.queue,
         )  # fmt: skip
+        return array
 
     def empty(self, shape: Shape, dtype: DType) -> Array:
-        nbytes, strides = _c_layout(shape, dtype.itemsize)
-        return self.view(self.stream.allocate(nbytes), shape, dtype, strides)
+        size, strides = _c_layout(shape, dtype.itemsize)
+        return self.view(self.stream.allocate(size * dtype.itemsize), shape, dtype, strides, size)
 
     def scratch(self, nbytes: int) -> Bytes:
         return Bytes(self.stream.allocate(nbytes), nbytes)

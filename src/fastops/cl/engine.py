@@ -15,14 +15,13 @@ from fastops.cl.program import Launch
 from fastops.cl.verdict import Verdict
 from fastops.errors import BackendError, BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import Function, Plan, Shape, cached
+from fastops.plan.base import Function, Plan, cached
 from fastops.plan.lookup import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
 from fastops.plan.strided_slice import CopyPlan, plan_copy
 from fastops.plan.table import BuildPlan
 from fastops.plan.top_k import TopKPlan
-from fastops.plan.window import span, window_of
 
 _PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
     ArgMinMaxPlan: argminmax.prepare,
@@ -60,33 +59,6 @@ def _reporting_failures(function: Function) -> Function:
     return cast(Function, call)
 
 
-@cached
-def bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
-    return span(window_of(shape, strides, strides), itemsize)
-
-
-def _admit(chain: Chain, array: Array) -> Array:
-    """Order the call after a device array, and check what PyOpenCL's constructor does not."""
-    if array.nbytes:
-        low, high = bounds(array.shape, array.strides, array.dtype.itemsize)
-        size = array.base_data.size
-        if array.offset + low < 0 or array.offset + high > size:
-            raise ValueError(
-                f"a device array of shape {array.shape}, strides {array.strides} and offset "
-                f"{array.offset} reaches outside its buffer of {size} bytes"
-            )
-        if array.context is not chain.stream.device.context and array.context not in (
-            None,
-            chain.stream.device.context,
-        ):
-            raise BackendError(
-                "the device arrays belong to different OpenCL contexts; "
-                "move them to one queue with to_host and to_device"
-            )
-    chain.after(array)
-    return array
-
-
 def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
     launch = _launch_for(plan, chain.stream.device, tuple([array.offset & 15 for array in arrays]))
     if not plan.refuses:
@@ -111,14 +83,9 @@ def _copy(chain: Chain, source: Array, target: Array) -> Array:
     return target
 
 
-def _takes_direct_writes(out: Any, inputs: list[Array]) -> bool:
+def _is_direct(out: Array, inputs: list[Array]) -> bool:
     """Kernels write aligned, contiguous results, in a buffer that no input lies in."""
-    if (
-        not isinstance(out, Array)
-        or not out.nbytes
-        or out.offset % 16
-        or not out.flags.c_contiguous
-    ):
+    if not out.nbytes or out.offset % 16 or not out.flags.c_contiguous:
         return False
     return not any(x.nbytes and _memory(x) == _memory(out) for x in inputs)
 
@@ -149,17 +116,12 @@ def run(
 ) -> list[Any]:
     """Results stay on the device if `resident`, except those for which a host `out` is given."""
     chain = Chain(stream_of(queue))
-    arrays = [
-        transfer.upload_in_place(chain, x) if type(x) is np.ndarray else _admit(chain, x)
-        for x in inputs
-    ]
-    for out in outs or ():
-        if isinstance(out, Array):
-            _admit(chain, out)
-    results = [
-        outs[i] if outs and _takes_direct_writes(outs[i], arrays) else chain.empty(shape, dtype)
-        for i, (shape, dtype, _) in enumerate(plan.results)
-    ]
+    arrays, results = [], []
+    for x in inputs:
+        arrays.append(transfer.upload_in_place(chain, x) if type(x) is np.ndarray else chain.admit(x))
+    for i, (shape, dtype, _) in enumerate(plan.results):
+        direct = outs and isinstance(outs[i], Array) and _is_direct(chain.admit(outs[i]), arrays)
+        results.append(outs[i] if direct else chain.empty(shape, dtype))
     _execute(chain, plan, arrays + results)
     if resident and not outs:
         chain.close(results)
@@ -200,7 +162,7 @@ def has_accelerator() -> bool:
 def to_device(x: Any, queue: Any) -> Array:
     chain = Chain(stream_of(queue))
     if isinstance(x, Array):
-        result = _copy(chain, _admit(chain, x), chain.empty(x.shape, x.dtype))
+        result = _copy(chain, chain.admit(x), chain.empty(x.shape, x.dtype))
     else:
         result = transfer.upload(chain, x)
     chain.close([result])
@@ -210,7 +172,7 @@ def to_device(x: Any, queue: Any) -> Array:
 @_reporting_failures
 def to_host(array: Array, out: Any, queue: Any) -> Any:
     chain = Chain(stream_of(queue))
-    _admit(chain, array)
+    chain.admit(array)
     if not array.flags.c_contiguous:
         array = _copy(chain, array, chain.empty(array.shape, array.dtype))
     return _deliver(chain, array, out, False)

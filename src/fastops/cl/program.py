@@ -150,14 +150,16 @@ def bind(
     lines = [f"#define {macro} {int(value)}" for macro, value in defines.items()]
     program = _program(device, "\n".join([*lines, BASIC_STRUCTS, *structs.values()]), files)
     kernel, lock = _kernel(program, name, None if in_buffer else np.dtype((np.void, len(block))))
-    sizes = (-(-items // device.group) * device.group,), (device.group,)
+    everyone, group = (-(-items // device.group) * device.group,), (device.group,)
 
     def launch(chain: Chain, *arrays: Any) -> None:
         operands: list[Any] = []
         for array in arrays:
             operands += (None, 0) if array is None else (array.base_data, array.offset)
         with lock:
-            chain.events = [kernel(chain.queue, *sizes, *operands, block, wait_for=chain.events)]
+            kernel.set_args(*operands, block)
+            done = cl.enqueue_nd_range_kernel(chain.queue, kernel, everyone, group, None, chain.events)
+        chain.events = [done]
 
     return launch
 

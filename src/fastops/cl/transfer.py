@@ -101,7 +101,7 @@ def upload(chain: Chain, x: Any) -> Array:
 def upload_in_place(chain: Chain, x: Any) -> Array:
     """A copy of the memory that `x` spans, with the strides that its plan was made for."""
     if not x.nbytes:
-        return chain.view(None, x.shape, x.dtype, x.strides)
+        return chain.view(None, x.shape, x.dtype, x.strides, 0)
     low, high = np.lib.array_utils.byte_bounds(x)
     lowest = x[(*(slice(-1, None) if s < 0 else slice(1) for s in x.strides), ...)]
     memory = np.lib.stride_tricks.as_strided(lowest.reshape(1).view(np.uint8), (high - low,), (1,))
@@ -109,7 +109,7 @@ def upload_in_place(chain: Chain, x: Any) -> Array:
     buffer = (
         constant_buffer(chain.stream.device, memory) if small else upload(chain, memory).base_data
     )
-    return chain.view(buffer, x.shape, x.dtype, x.strides, x.ctypes.data - low)
+    return chain.view(buffer, x.shape, x.dtype, x.strides, x.size, x.ctypes.data - low)
 
 
 def download(chain: Chain, source: Array, target: Any) -> None:
