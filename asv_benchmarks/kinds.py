@@ -118,7 +118,9 @@ class OneHot:
         return fo.infer.one_hot(self.shape, self.depth, axis=self.axis)
 
     def fastops(self, labels: Any, **options: Any) -> Call:
-        options.update(on_value=self.on, off_value=self.off, axis=self.axis, dtype=self.dtype)
+        given = {"on_value": self.on, "off_value": self.off, "axis": self.axis, "dtype": self.dtype}
+        defaults = {"on_value": 1, "off_value": 0, "axis": -1, "dtype": "float32"}
+        options.update(given.items() - defaults.items())
         return partial(fo.one_hot, labels, self.depth, **options)
 
     def numpy(self, labels: Any) -> Any:

@@ -60,8 +60,18 @@ def run(
     plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any, dtype: DType | None = None
 ) -> list[Any]:
     """`dtype` is the first result's, where that comes from the caller."""
-    if backend is None and out is None and _is_plain(inputs):
-        results: list[Any] = backends.cpu().run(plan, inputs)
+    if (
+        backend is None
+        and out is None
+        and _default_backend() == "auto"
+        and not log.isEnabledFor(DEBUG)
+    ):
+        for array in inputs:
+            if type(array) is not ndarray:
+                results = _route(plan, inputs, None, "auto")
+                break
+        else:  # a short cut for the commonest call, which `_route` would send to the CPU
+            results = backends.cpu().run(plan, inputs)
     elif out is None:
         results = _route(plan, inputs, None, named_backend(plan.operator, backend))
     else:
@@ -76,14 +86,17 @@ def run(
 
 
 def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend: str) -> list[Any]:
-    resident = _first_on_device(inputs if outs is None else (*inputs, *outs))
-    if resident is not None:
+    for array in inputs if outs is None else (*inputs, *outs):
+        if type(array) is Derived:
+            array = array.source
+        if array is None or isinstance(array, ndarray):
+            continue
         if backend == "cpu":
             raise BackendError(
                 f"{plan.operator}: backend='cpu' was given device data; "
                 "use backend='auto', or bring the data back with to_host"
             )
-        return _on_opencl(plan, inputs, outs, resident, "the data is on the device")
+        return _on_opencl(plan, inputs, outs, array, "the data is on the device")
     if backend == "opencl":
         return _on_opencl(plan, inputs, outs, None, "it was asked for")
     if backend == "cpu":
@@ -91,23 +104,6 @@ def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend:
     if isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows):
         return _with_probes_offloaded(plan, inputs, outs)
     return _on_cpu(plan, inputs, outs, "the data is on the host")
-
-
-def _is_plain(inputs: tuple[Any, ...]) -> bool:
-    """A short cut for the commonest call, which the rules below would send to the CPU."""
-    for array in inputs:
-        if type(array) is not ndarray:
-            return False
-    return _default_backend() == "auto" and not log.isEnabledFor(DEBUG)
-
-
-def _first_on_device(arrays: tuple[Any, ...]) -> Any:
-    for array in arrays:
-        if type(array) is Derived:
-            array = array.source
-        if type(array) is not ndarray and backends.on_device(array):
-            return array
-    return None
 
 
 def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason: str) -> list[Any]:

@@ -12,7 +12,7 @@
 typedef struct {
     Key key;
     idx rank;
-} Winner;
+} __attribute__((aligned(2 * sizeof(Key)))) Winner;
 
 INLINE Winner nobody(void) {
     Winner w = {(Key)((UnsignedKey)1 << (8 * sizeof(Key) - 1)), (idx)(~(uidx)0 >> 1)};
@@ -25,7 +25,9 @@ INLINE Winner candidate(Key key, idx index, const Arguments *a) {
 }
 
 INLINE Winner better(Winner p, Winner q) {
-    return q.key > p.key || (q.key == p.key && q.rank < p.rank) ? q : p;
+    const bool second = (q.key > p.key) | ((q.key == p.key) & (q.rank < p.rank));
+    Winner w = {second ? q.key : p.key, second ? q.rank : p.rank};
+    return w;
 }
 
 // The best of each team of neighbouring work-items, in its first member.
@@ -220,6 +222,24 @@ KERNEL search(ARRAYS, ARGUMENTS) {
 
 #elif TRAVERSAL == SHORT_ROWS
 
+INLINE Running best_in_row(local const uchar *p, int length, const Ordering *order) {
+    Running best = start_running();
+#if NATIVE_FLOATS
+    float top = -INFINITY, total = 0;
+    _Pragma("unroll 4") for (int step = 0; step < length; step++) {
+        const float f = *(local const float *)(p + step * STEP_BYTES) * direction_of(order);
+        best.step = f > top ? step : best.step;
+        top = fmax(top, f), total += fabs(f);
+    }
+    best.key = key_of(as_int(top * direction_of(order)), order);
+    if (!isnan(total)) return best;
+    best = start_running();
+#endif
+    _Pragma("unroll 4") for (int step = 0; step < length; step++)
+        improve(&best, key_of(*(local const Element *)(p + step * STEP_BYTES), order), step);
+    return best;
+}
+
 // A group reads a block of rows into local memory with wide loads; each work-item then takes rows.
 KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
@@ -250,10 +270,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
 
     const int first = a.from_end ? length - 1 : 0, direction = a.from_end ? -1 : 1;
     for (int row = me; row < rows; row += GROUP) {
-        int offset = low + row * (int)lane.source + first * stride;
-        Running best = start_running();
-        _Pragma("unroll 4") for (int step = 0; step < length; step++, offset += STEP_BYTES)
-            improve(&best, key_of(*(local Element *)(bytes + offset), &a.ordering), step);
+        Running best = best_in_row(bytes + (low + row * (int)lane.source + first * stride), length, &a.ordering);
         idx index = (first + direction * running_step(best)) * (idx)a.run.target;
         Offsets mine = {at.source + row * (idx)lane.source, at.target + row * (idx)lane.target};
         FINISH(candidate(running_key(best), index, &a), mine);
@@ -270,9 +287,12 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     int member = peel(&result, a.team);
     Winner w = nobody();
     if (result < a.results)
-        for (idx part = member; part < a.parts.value; part += BATCH * a.team.value)
+        for (idx part = member; part < a.parts.value; part += BATCH * a.team.value) {
+            Winner batch[BATCH];
             UNROLL for (int j = 0; j < BATCH; j++)
-                w = better(w, PARTIAL(result, min(part + j * (idx)a.team.value, (idx)a.parts.value - 1)));
+                batch[j] = PARTIAL(result, min(part + j * (idx)a.team.value, (idx)a.parts.value - 1));
+            UNROLL for (int j = 0; j < BATCH; j++) w = better(w, batch[j]);
+        }
     w = team_best(w, a.team.value, all);
     if (result >= a.results || member) return;
     Offsets at = LOCATE(a.kept, result);

@@ -25,9 +25,12 @@ FILES = "keys", "argminmax"
 ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
 
 LOADS_PER_ITEM = 128  # at least, before a reduction is split further
+# A work-item makes this many loads in the time that the host would take to launch a merge.
+UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 WINNER_BYTES = 16
+MERGE_BATCH = 4
 
 
 class Search(NamedTuple):
@@ -76,7 +79,7 @@ def _one_wave(device: Device) -> int:
 def _batch(kind: int, steps: int) -> int:
     """The loads that a work-item has in flight. A last batch is padded with repeats."""
     if kind != COLUMNS:
-        return 6 if kind == SHORT_ROWS else 4
+        return {ROWS: 4, SHORT_ROWS: 6, MERGE: MERGE_BATCH}[kind]
     return min((8, 7, 4), key=lambda batch: -steps % batch // (steps / 16 + 1))
 
 
@@ -90,6 +93,8 @@ def _rows(
     loads_per_item = max(min(LOADS_PER_ITEM, results * runs * loads // _one_wave(device)), 4)
     team = min(floor_power(max(loads // loads_per_item, min(loads // 2, 8))), device.group)
     wanted = max(_one_wave(device) // (results * team), 1)
+    if runs * -(-loads // team) <= UNSPLIT_LOADS:
+        wanted = 1
     segments = max(min(-(-wanted // runs), loads // (team * loads_per_item)), 1)
     block = -(-loads // (segments * team)) * team * lanes
     segments = -(-run.extent // block)
@@ -110,6 +115,8 @@ def _columns(
     items = device.busy_items if lanes * width < 8 else _one_wave(device)
     # Partials are written and read again, so each must stand for many elements.
     wanted = min(items // team, size(reduced) * width // (8 * WINNER_BYTES))
+    if size(reduced) <= UNSPLIT_LOADS:
+        wanted = 1
     block = max(min(wanted, size(reduced) // run.extent), 1)
     segments = max(wanted // block, -(-run.extent // MAX_STEPS))
     parts = segments * block
@@ -184,7 +191,7 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
 
     def kernel(kind: int, lanes: int, block: Search, items: int) -> Launch:
-        macros = key_defines(order, lanes, bytewise) | {
+        macros = key_defines(device, order, lanes, bytewise) | {
             "TRAVERSAL": kind,
             "BATCH": _batch(kind, run.extent // chosen.segments),
             "ONE_RUN": kind != COLUMNS or not others,

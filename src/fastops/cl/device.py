@@ -13,6 +13,7 @@ from pyopencl.tools import ImmediateAllocator, MemoryPool
 from fastops.errors import BackendError
 
 ACCELERATORS = cl.device_type.GPU | cl.device_type.ACCELERATOR
+EXACT_FLOATS = cl.device_fp_config.DENORM | cl.device_fp_config.INF_NAN
 # Larger groups gain nothing in kernels that wait for memory, and fewer of them fit at once.
 MAX_GROUP = 256
 # A group takes no more local memory than this, so that eight fit on a GPU's compute unit.
@@ -32,6 +33,7 @@ class Device(NamedTuple):
     busy_items: int  # enough work-items to keep the whole device busy
     argument_bytes: int
     buffer_bytes: int
+    exact_floats: bool  # whether its float32 arithmetic keeps subnormals, infinities and NaNs
 
 
 def describe(context: cl.Context, device: cl.Device) -> Device:
@@ -45,6 +47,7 @@ def describe(context: cl.Context, device: cl.Device) -> Device:
         busy_items=8 * group * device.max_compute_units,
         argument_bytes=device.max_parameter_size,
         buffer_bytes=device.max_mem_alloc_size,
+        exact_floats=device.single_fp_config & EXACT_FLOATS == EXACT_FLOATS,
     )
 
 

@@ -60,7 +60,10 @@ def _reporting_failures(function: Function) -> Function:
 
 
 def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
-    launch = _launch_for(plan, chain.stream.device, tuple([array.offset & 15 for array in arrays]))
+    offsets: tuple[int, ...] = ()
+    for array in arrays:
+        offsets += (array.offset & 15,)
+    launch = _launch_for(plan, chain.stream.device, offsets)
     if not plan.refuses:
         return launch(chain, *arrays)
     try:
@@ -116,12 +119,16 @@ def run(
 ) -> list[Any]:
     """Results stay on the device if `resident`, except those for which a host `out` is given."""
     chain = Chain(stream_of(queue))
-    arrays, results = [], []
+    arrays: list[Array] = []
+    results: list[Any] = []
     for x in inputs:
-        arrays.append(transfer.upload_in_place(chain, x) if type(x) is np.ndarray else chain.admit(x))
-    for i, (shape, dtype, _) in enumerate(plan.results):
-        direct = outs and isinstance(outs[i], Array) and _is_direct(chain.admit(outs[i]), arrays)
-        results.append(outs[i] if direct else chain.empty(shape, dtype))
+        arrays.append(
+            transfer.upload_in_place(chain, x) if type(x) is np.ndarray else chain.admit(x)
+        )
+    for shape, dtype, _ in plan.results:
+        out = outs and outs[len(results)]
+        direct = out is not None and isinstance(out, Array) and _is_direct(chain.admit(out), arrays)
+        results.append(out if direct else chain.empty(shape, dtype))
     _execute(chain, plan, arrays + results)
     if resident and not outs:
         chain.close(results)

@@ -18,6 +18,10 @@ INLINE Key key_of(Key v, const Ordering *order) {
 #endif
 }
 
+// Making keys keeps a GPU's integer units busier than its memory, so with NATIVE_FLOATS, floats
+// that include no NaN are compared as they are. The highest product with this factor wins.
+INLINE float direction_of(const Ordering *order) { return order->flip ? -1.0f : 1.0f; }
+
 #if WIDTH == 1
 typedef char Element;
 #elif WIDTH == 2
@@ -94,6 +98,10 @@ INLINE Key top_key(Vector v, const Ordering *order) {
     Key p = key_of(highest >> 16, order), q = key_of(lowest >> 16, order);
     Key r = key_of((int)highest_unsigned >> 16, order);
     if (order->nan_key > 0 || min(p, min(q, r)) != (Key)order->nan_key) return max(p, max(q, r));
+#elif NATIVE_FLOATS && LANES == 4
+    const float4 f = as_float4((uint4)(v.words[0], v.words[1], v.words[2], v.words[3])) * direction_of(order);
+    if (!isnan(fabs(f.x) + fabs(f.y) + fabs(f.z) + fabs(f.w)))
+        return key_of(as_int(fmax(fmax(f.x, f.y), fmax(f.z, f.w)) * direction_of(order)), order);
 #endif
     Key top = lane_key(v, 0, order);
     UNROLL for (int lane = 1; lane < LANES; lane++) top = max(top, lane_key(v, lane, order));

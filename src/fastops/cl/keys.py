@@ -1,13 +1,15 @@
 """Describes comparable elements to keys.cl."""
 
+from fastops.cl.device import Device
 from fastops.plan.ordering import Ordering
 
 
-def key_defines(order: Ordering, lanes: int, bytewise: bool) -> dict[str, int]:
+def key_defines(device: Device, order: Ordering, lanes: int, bytewise: bool) -> dict[str, int]:
     """`lanes` elements are read at once. Unaligned or swapped ones are read `bytewise`."""
     return {
         "WIDTH": order.width,
         "FLOATING": order.floating,
+        "NATIVE_FLOATS": order.floating and order.width == 4 and device.exact_floats,
         "BYTEWISE": bytewise,
         "LANES": lanes,
         "VECTOR_BYTES": lanes * order.width,

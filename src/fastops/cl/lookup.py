@@ -29,7 +29,7 @@ CROSSWISE_CHUNK = 64
 CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
 # A longer take checks its indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
-EARLY_CHECK_ROW_BYTES = 128
+EARLY_CHECK_INDICES = 1 << 22  # checking more takes longer than the wait that it saves
 
 
 class Find(NamedTuple):
@@ -85,7 +85,7 @@ def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -
 
 def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     gather, nbytes = _gather(plan, device, offsets), plan.results[0].nbytes
-    early = nbytes >= max(EARLY_CHECK_BYTES, EARLY_CHECK_ROW_BYTES * plan.rows.indices.length)
+    early = nbytes >= EARLY_CHECK_BYTES and plan.rows.indices.length <= EARLY_CHECK_INDICES
     check = _find(plan.rows, 0, device, offsets[0]) if early else None
 
     def launch(chain: Chain, indices: Any, x: Any, result: Any, verdict: Verdict) -> None:

@@ -69,7 +69,7 @@ def prepare(plan: PooledPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         source_step=plan.source_step,
         averages=plan.mode == "mean",
     )
-    macros = key_defines(order, lanes, bytewise) | {
+    macros = key_defines(device, order, lanes, bytewise) | {
         "INDEX_WIDTH": index_width(bounds, offsets[2]),
         "FORMAT": FLOAT_FORMATS.index(plan.format),
         "WEIGHT_FORMAT": -1 if weights is None else FLOAT_FORMATS.index(weights.name),

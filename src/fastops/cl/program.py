@@ -158,7 +158,9 @@ def bind(
             operands += (None, 0) if array is None else (array.base_data, array.offset)
         with lock:
             kernel.set_args(*operands, block)
-            done = cl.enqueue_nd_range_kernel(chain.queue, kernel, everyone, group, None, chain.events)
+            done = cl.enqueue_nd_range_kernel(
+                chain.queue, kernel, everyone, group, None, chain.events
+            )
         chain.events = [done]
 
     return launch

@@ -59,41 +59,100 @@ typedef struct {
     local int *places;
 } List;
 
-// Sorts the best k of the first `count` entries to the front. Runs are merged in pairs: each entry
-// counts those of the other run that precede it, and a run's entries after the k-th drop out.
+#define SHARE (SLOTS / GROUP)
+
+// A list that starts in the order of its places needs only a stable sort.
+INLINE bool stays_ahead(Key key, int place, Key later, int later_place) {
+    return SORTS_ALL ? key >= later : precedes(key, place, later, later_place);
+}
+
+#define AHEAD(i, j) stays_ahead(list.keys[i], list.places[i], list.keys[j], list.places[j])
+
+// `sort` brings the best k of the first `count` entries to the front. It merges runs in pairs, and
+// a run's entries after the k-th drop out.
+#if SHARE == 1
+
+// Each entry counts those of the other run that precede it.
 INLINE void sort(List list, int count, int k) {
+    const int i = get_local_id(0);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int run = 1; run < count; run *= 2) {
-        Key keys[SLOTS / GROUP];
-        int places[SLOTS / GROUP], targets[SLOTS / GROUP];
-        UNROLL for (int j = 0; j < SLOTS / GROUP; j++) {
-            const int i = get_local_id(0) + j * GROUP, other = (i ^ run) & -run;
-            targets[j] = -1;
-            if (i >= count || (i & (run - 1)) >= k) continue;
-            keys[j] = list.keys[i], places[j] = list.places[i];
-            int low = other, high = min(other + min(run, k), count);
-            while (low < high) {
-                const int middle = (low + high) / 2;
-                const Key key = list.keys[middle];
-                if (key > keys[j] || (key == keys[j] && (SORTS_ALL ? other < i : list.places[middle] < places[j]))) low = middle + 1;
-                else high = middle;
-            }
-            targets[j] = (i & ~run) + low - other;
+        const bool active = i < count && (i & (run - 1)) < k;
+        const Key key = active ? list.keys[i] : 0;
+        const int place = active ? list.places[i] : 0, other = (i ^ run) & -run;
+        int low = other, high = active ? min(other + min(run, k), count) : 0;
+        while (low < high) {
+            const int middle = (low + high) / 2;
+            const Key rival = list.keys[middle];
+            if (rival > key || (rival == key && (SORTS_ALL ? other < i : list.places[middle] < place))) low = middle + 1;
+            else high = middle;
         }
+        const int target = (i & ~run) + low - other;
         barrier(CLK_LOCAL_MEM_FENCE);
-        UNROLL for (int j = 0; j < SLOTS / GROUP; j++)
-            if (targets[j] >= 0) list.keys[targets[j]] = keys[j], list.places[targets[j]] = places[j];
+        if (active) list.keys[target] = key, list.places[target] = place;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
+
+#else
+
+// A work-item makes SHARE neighbouring entries of each merged run, so it searches once for all.
+INLINE void sort(List list, int count, int k) {
+    const int mine = get_local_id(0) * SHARE;
+    Key keys[SHARE];
+    int places[SHARE];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL for (int j = 0; j < SHARE; j++) {
+        keys[j] = mine + j < count ? list.keys[mine + j] : LOWEST;
+        places[j] = mine + j < count ? list.places[mine + j] : INT_MAX;
+    }
+    UNROLL for (int pass = 0; pass < SHARE; pass++)
+        UNROLL for (int j = pass % 2; j + 1 < SHARE; j += 2)
+            if (!stays_ahead(keys[j], places[j], keys[j + 1], places[j + 1])) {
+                const Key key = keys[j];
+                const int place = places[j];
+                keys[j] = keys[j + 1], places[j] = places[j + 1], keys[j + 1] = key, places[j + 1] = place;
+            }
+    bool active = mine < count;
+    for (int run = SHARE;; run *= 2) {
+        if (active) {
+            UNROLL for (int j = 0; j < SHARE; j++) list.keys[mine + j] = keys[j], list.places[mine + j] = places[j];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (run >= count) break;
+        const int left = mine & -2 * run, right = left + run, rank = mine - left;
+        const int left_end = min(left + min(run, k), count), right_end = clamp(count, right, right + min(run, k));
+        active = mine < count && rank < k && right < count;
+        if (active) {
+            int p = left + max(rank - (right_end - right), 0), high = min(mine, left_end);
+            while (p < high) {
+                const int middle = (p + high) / 2;
+                if (AHEAD(middle, right + mine - 1 - middle)) p = middle + 1;
+                else high = middle;
+            }
+            int q = right + mine - p;
+            Key x = list.keys[p], y = list.keys[min(q, count - 1)];
+            UNROLL for (int j = 0; j < SHARE; j++) {
+                const bool from_left = q >= right_end || (p < left_end && (x > y || (x == y && (SORTS_ALL || list.places[p] < list.places[q]))));
+                const int from = from_left ? p++ : q++;
+                keys[j] = from_left ? x : y, places[j] = list.places[min(from, count - 1)];
+                const Key next = list.keys[min(from + 1, count - 1)];
+                x = from_left ? next : x, y = from_left ? y : next;
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}
+
+#endif
 
 // A group takes one part of a row, and deals its vectors out to SLOTS hands in turn. At least k
 // elements reach the k-th best of the hands' maxima, and all that do lie in the best k hands, so
 // only those are read again.
 KERNEL top_k(ARRAYS, ARGUMENTS) {
     UNPACK;
-    local Key keys[SLOTS];
-    local int places[SLOTS], listed;
+    local Key keys[SLOTS] __attribute__((aligned(16)));
+    local int places[SLOTS] __attribute__((aligned(16))), listed;
     local ushort hands[SLOTS / 2];
     const List list = {keys, places};
     const int me = get_local_id(0), k = a.k;

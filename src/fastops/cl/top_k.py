@@ -24,6 +24,7 @@ from fastops.plan.window import Axis, reach, size
 FILES = "keys", "top_k"
 MAX_K = 1024  # twice as many candidates fit in the 32 kB of local memory that any device has
 MIN_GROUP = 32
+SORTED_PER_ITEM = 4  # where a whole row is sorted
 # Ranking a slot takes about as long as reading this many elements.
 ELEMENTS_PER_SLOT = 256
 # A work-item takes a whole row up to this k and this length, if rows fill that much of the device.
@@ -77,6 +78,8 @@ def _launch(plan: TopKPlan, device: Device, offset: int) -> Launch:
         sorts_all = plan.parts == 1 and length <= slots
         lanes = 1 if sorts_all or length < lanes * slots else lanes
         group = min(device.group, slots if slots <= 128 or length > 64 * slots else slots // 2)
+        if sorts_all:
+            group = min(group, max(slots // SORTED_PER_ITEM, MIN_GROUP))
         device, items = device._replace(group=group), size(plan.rows) * plan.parts * group
         macros = {"SLOTS": slots, "SORTS_ALL": sorts_all, "BATCH": 4}
 
@@ -94,7 +97,7 @@ def _launch(plan: TopKPlan, device: Device, offset: int) -> Launch:
     farthest = max(
         reach((*plan.rows, run), order.width) * (8 if plan.relabels else 1), plan.results[1].nbytes
     )
-    macros |= key_defines(order, lanes, bytewise)
+    macros |= key_defines(device, order, lanes, bytewise)
     return bind(device, FILES, "top_k", macros, arguments, items, farthest)
 
 

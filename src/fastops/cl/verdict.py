@@ -16,15 +16,18 @@ class Verdict:
         self.base_data, _, self.offset = chain.zero(chain.scratch(FLAG_BYTES))
         self._buffer, memory = pinned(chain.queue, (FLAG_BYTES,))
         self._flag = memory.view(np.uint32)
+        # On the call's own queue, the read would hold up the next kernel.
+        self._queue = cl.CommandQueue(chain.queue.context, chain.queue.device)
         self._arrival: cl.Event | None = None
 
     def request(self, chain: Chain) -> cl.Event:
         """No later kernel may be given the flag: it could be serving another call by then."""
         if self._arrival is None:
+            chain.queue.flush()
             self._arrival = cl.enqueue_copy(
-                chain.queue, self._flag, self.base_data, is_blocking=False, wait_for=chain.events
+                self._queue, self._flag, self.base_data, is_blocking=False, wait_for=chain.events
             )
-            chain.events = [self._arrival]
+            self._queue.flush()
         return self._arrival
 
     def refuses(self, chain: Chain) -> bool:
