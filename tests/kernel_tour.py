@@ -27,6 +27,9 @@ def run(queue=None):
         (data((5, 8), "f4"), 1),
         (data((2, 5, 12), "u1"), 1),
         (data((300, 3), "i4"), 0),
+        (data((70_000, 2), "i8"), 0),
+        (data((4, 150, 65), "f8"), 1),
+        (np.where(data((70, 5), "f4") < 9, np.nan, data((70, 5), "f4")), 1),
         (data((4, 5, 90), ">f4")[::-1], (0, 2)),
         (data((5, 2, 200, 4), "i2"), (0, 2)),
     ]:
@@ -62,6 +65,8 @@ def run(queue=None):
 
     x, rows = data((3, 20, 5), "f4"), data((2, 150), "i8") % 20
     assert_same(fo.to_host(fo.take(there(x), there(rows), 1)), x[:, rows])
+    many = data(700, "i4") % 5
+    assert_same(fo.to_host(fo.take(there(x), there(many), 2)), x[..., many])
     x = data((3, 2**16), "i8")
     assert_same(fo.to_host(fo.take(there(x), there(rows[0, :2] % 3), 0)), x[rows[0, :2] % 3])
     keys, lookups = rng.integers(0, 900, 500), rng.integers(0, 900, 300)
@@ -80,6 +85,8 @@ def run(queue=None):
     crowded = data((1, 8192), "f4") + 100 * (np.arange(8192, dtype="f4") % 128 < 4)
     for x, k in [
         (data((2, 21), "f8"), 5),
+        (data((2, 201), "u1"), 99),
+        (data((1, 1500), "f4"), 200),
         (data((2, 1000), "f2"), 3),
         (data((300, 8), "f4"), 3),
         (data((7, 300), "u1").T, 7),

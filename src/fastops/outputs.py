@@ -97,7 +97,9 @@ def if_direct(out: Any, inputs: tuple[Any, ...]) -> Any:
 
 def as_scalars(results: list[Any], out: Any) -> list[Any]:
     """Results with no axes become NumPy scalars, except those that the caller provided."""
-    given = out if isinstance(out, tuple) else (out,) * len(results)
+    if out is None:
+        return [result[()] for result in results] if type(results[0]) is np.ndarray else results
+    given = out if isinstance(out, tuple) else (out,)
     return [
         result[()] if own is None and isinstance(result, np.ndarray) else result
         for result, own in zip(results, given, strict=True)

@@ -1,70 +1,13 @@
-// The searches of argmin and argmax. TRAVERSAL picks one; `merge` joins the parts of a split one.
+// The searches of argmin and argmax. TRAVERSAL picks one. The parts of a split one are joined on
+// the board if they are whole groups (POSTS), and else by MERGE.
 
 #define ROWS 0
 #define COLUMNS 1
 #define SHORT_ROWS 2
 #define MERGE 3
 
-#define ARRAYS IN(x), OUT(values), OUT(indices), OUT(partials), OUT(refused)
+#define ARRAYS IN(x), OUT(values), OUT(indices), OUT(partials), OUT(board), OUT(refused)
 #define SEEK x += x_at + a.x_offset, values += values_at, indices += indices_at
-
-// `rank` is the index, complemented if the last of equals wins, so a lower rank is always better.
-typedef struct {
-    Key key;
-    idx rank;
-} __attribute__((aligned(2 * sizeof(Key)))) Winner;
-
-INLINE Winner nobody(void) {
-    Winner w = {(Key)((UnsignedKey)1 << (8 * sizeof(Key) - 1)), (idx)(~(uidx)0 >> 1)};
-    return w;
-}
-
-INLINE Winner candidate(Key key, idx index, const Arguments *a) {
-    Winner w = {key, (index + (idx)a->index_offset) ^ (idx)a->tie};
-    return w;
-}
-
-INLINE Winner better(Winner p, Winner q) {
-    const bool second = (q.key > p.key) | ((q.key == p.key) & (q.rank < p.rank));
-    Winner w = {second ? q.key : p.key, second ? q.rank : p.rank};
-    return w;
-}
-
-// The best of each team of neighbouring work-items, in its first member.
-INLINE Winner team_best(Winner mine, int team, local Winner *all) {
-    int me = get_local_id(0);
-    for (int gap = team / 2; gap; gap /= 2) {
-        all[me] = mine;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if ((me & (team - 1)) < gap) mine = better(mine, all[me + gap]);
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    return mine;
-}
-
-// Handles the value and an all-NaN slice, and gives the index to write.
-INLINE long settle(Winner w, Offsets at, const Arguments *a, global const uchar *x,
-                   global uchar *values, global uchar *refused) {
-    idx index = w.rank ^ (idx)a->tie;
-    if (a->returns_values) {  // read back, because keys fold -0.0 and the payloads of NaNs
-        global const uchar *p = x + at.source + LOCATE(a->by_index, index).source;
-        STORE(Element, values + (at.target + a->result_offset) * WIDTH) = raw_element(p);
-    }
-    if (!FLOATING || !a->skips_nan || w.key != (Key)a->ordering.nan_key) return index;
-    if (!a->fills) atomic_or((global int *)refused, 1);
-    return a->fill;
-}
-
-INLINE void write_index(global uchar *indices, idx target, long index, const Arguments *a) {
-    int width = a->index_width;
-    global uchar *p = indices + (target + a->result_offset) * width;
-    if (a->index_swapped)
-        for (int i = 0; i < width; i++) p[i] = index >> 8 * (width - 1 - i);
-    else if (width == 8) STORE(long, p) = index;
-    else if (width == 4) STORE(int, p) = index;
-    else if (width == 2) STORE(short, p) = index;
-    else *p = index;
-}
 
 #define FINISH(w, at) write_index(indices, (at).target, settle(w, at, &a, x, values, refused), &a)
 #define PARTIAL(result, part) ((global Winner *)partials)[(part) * (idx)a.results + (result)]
@@ -160,14 +103,19 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         w = better(w, scan(row, count, in.target + start * (idx)a.run.target, member, &a));
     }
     w = team_best(w, a.team.value, all);
+#if POSTS
+    local int posted;
+    if (ends_up_with_best(&w, result, part, a.parts.value, board, all, &posted)) FINISH(w, at);
+#else
     if (!active || member) return;
     if (a.parts.value > 1) PARTIAL(result, part) = w;
     else FINISH(w, at);
+#endif
 }
 
 #elif TRAVERSAL == COLUMNS
 
-// Each work-item follows LANES neighbouring results. Parts take turns with runs, and along them.
+// Each work-item follows LANES neighbouring results. Parts take turns with runs, and split them.
 KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
     SEEK;
@@ -177,9 +125,12 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     const Dimension lane = a.kept[RANK(a.kept) - 1];
 
     idx run = part;
-    const idx turn = peel(&run, a.segments), first = a.from_end ? a.run.extent - 1 - turn : turn;
-    const idx hop = a.from_end ? -a.segments.value : a.segments.value;
-    const int steps = divide((idx)a.run.extent - 1 - turn, a.segments) + 1;
+    idx fewest = a.run.extent;
+    const idx segment = peel(&run, a.segments), longer = peel(&fewest, a.segments);
+    const int steps = fewest + (segment < longer);
+    const idx skipped = TAKES_TURNS ? segment : segment * fewest + min(segment, longer);
+    const idx first = a.from_end ? a.run.extent - 1 - skipped : skipped;
+    const idx hop = (TAKES_TURNS ? (idx)a.segments.value : 1) * (a.from_end ? -1 : 1);
     Winner w[LANES];
     UNROLL for (int i = 0; i < LANES; i++) w[i] = nobody();
     do {
@@ -279,21 +230,26 @@ KERNEL search(ARRAYS, ARGUMENTS) {
 
 #else
 
+// A team takes a result's parts, or one of several segments of them.
 KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
     SEEK;
     local Winner all[GROUP];
     idx result = get_global_id(0);
-    int member = peel(&result, a.team);
+    const int member = peel(&result, a.team), segment = peel(&result, a.segments);
+    const idx hop = a.segments.value * a.team.value;
     Winner w = nobody();
     if (result < a.results)
-        for (idx part = member; part < a.parts.value; part += BATCH * a.team.value) {
+        for (idx part = segment * (idx)a.team.value + member; part < a.parts.value; part += BATCH * hop) {
             Winner batch[BATCH];
-            UNROLL for (int j = 0; j < BATCH; j++)
-                batch[j] = PARTIAL(result, min(part + j * (idx)a.team.value, (idx)a.parts.value - 1));
+            UNROLL for (int j = 0; j < BATCH; j++) batch[j] = PARTIAL(result, min(part + j * hop, (idx)a.parts.value - 1));
             UNROLL for (int j = 0; j < BATCH; j++) w = better(w, batch[j]);
         }
     w = team_best(w, a.team.value, all);
+#if POSTS
+    local int posted;
+    if (!ends_up_with_best(&w, result, segment, a.segments.value, board, all, &posted)) return;
+#endif
     if (result >= a.results || member) return;
     Offsets at = LOCATE(a.kept, result);
     FINISH(w, at);

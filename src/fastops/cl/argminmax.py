@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastops.cl.chain import Chain
-from fastops.cl.device import Device
+from fastops.cl.device import BOARD_BYTES, Device
 from fastops.cl.keys import key_defines
 from fastops.cl.program import (
     Dimension,
@@ -21,7 +21,7 @@ from fastops.plan.base import INT64
 from fastops.plan.ordering import Ordering
 from fastops.plan.window import Axis, Window, padded, reach, size
 
-FILES = "keys", "argminmax"
+FILES = "keys", "winners", "argminmax"
 ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
 
 LOADS_PER_ITEM = 128  # at least, before a reduction is split further
@@ -30,7 +30,7 @@ UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 WINNER_BYTES = 16
-MERGE_BATCH = 4
+MAX_POSTS = BOARD_BYTES // (WINNER_BYTES + 4)
 
 
 class Search(NamedTuple):
@@ -79,7 +79,7 @@ def _one_wave(device: Device) -> int:
 def _batch(kind: int, steps: int) -> int:
     """The loads that a work-item has in flight. A last batch is padded with repeats."""
     if kind != COLUMNS:
-        return {ROWS: 4, SHORT_ROWS: 6, MERGE: MERGE_BATCH}[kind]
+        return 6 if kind == SHORT_ROWS else 4
     return min((8, 7, 4), key=lambda batch: -steps % batch // (steps / 16 + 1))
 
 
@@ -93,7 +93,7 @@ def _rows(
     loads_per_item = max(min(LOADS_PER_ITEM, results * runs * loads // _one_wave(device)), 4)
     team = min(floor_power(max(loads // loads_per_item, min(loads // 2, 8))), device.group)
     wanted = max(_one_wave(device) // (results * team), 1)
-    if runs * -(-loads // team) <= UNSPLIT_LOADS:
+    if team < device.group and runs * -(-loads // team) <= UNSPLIT_LOADS:
         wanted = 1
     segments = max(min(-(-wanted // runs), loads // (team * loads_per_item)), 1)
     block = -(-loads // (segments * team)) * team * lanes
@@ -190,28 +190,35 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     )
     farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
 
-    def kernel(kind: int, lanes: int, block: Search, items: int) -> Launch:
+    def kernel(kind: int, lanes: int, block: Search, items: int, posts: bool) -> Launch:
         macros = key_defines(device, order, lanes, bytewise) | {
             "TRAVERSAL": kind,
+            "POSTS": posts,
             "BATCH": _batch(kind, run.extent // chosen.segments),
             "ONE_RUN": kind != COLUMNS or not others,
+            # Parts that take turns along a run read next to each other, unless slabs lie between.
+            "TAKES_TURNS": kind != COLUMNS or not outer or chosen.team < device.group,
             "STAGED_BYTES": device.local_bytes,
             "STEP_BYTES": (kind == SHORT_ROWS) * (-run.source if block.from_end else run.source),
         }
         return bind(device, FILES, "search", macros, block, items, farthest)
 
-    steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items)]
-    if chosen.parts > 1:
-        team = min(floor_power(chosen.parts // 2), device.group)
-        steps.append(kernel(MERGE, 1, arguments._replace(team=divisor(team)), results * team))
+    parts, most_shares = chosen.parts, MAX_POSTS // results
+    posts = chosen.kind == ROWS and chosen.team == device.group and 1 < parts <= most_shares
+    merges = parts > 1 and not posts
+    steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items, posts)]
+    if merges:
+        team = min(floor_power(parts // 2), device.group)
+        shares = max(min(parts // (4 * device.group), most_shares), 1)
+        block, posts = arguments._replace(team=divisor(team), segments=divisor(shares)), shares > 1
+        steps.append(kernel(MERGE, 1, block, results * shares * team, posts))
 
     def launch(chain: Chain, x: Any, *outputs: Any) -> None:
         values = outputs[0] if plan.returns_values else None
         indices, refused = outputs[-2:] if plan.refuses else (outputs[-1], None)
-        partials = (
-            chain.scratch(results * chosen.parts * WINNER_BYTES) if chosen.parts > 1 else None
-        )
+        partials = chain.scratch(results * parts * WINNER_BYTES) if merges else None
+        board = chain.board() if posts else None
         for step in steps:
-            step(chain, x, values, indices, partials, refused)
+            step(chain, x, values, indices, partials, board, refused)
 
     return launch

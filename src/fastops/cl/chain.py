@@ -1,19 +1,21 @@
 """The commands of one call, each ordered after the one before."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from fastops.cl.device import Stream
+from fastops.cl.device import BOARD_BYTES, Stream
 from fastops.errors import BackendError
 from fastops.plan.base import DType, Shape, cached
 from fastops.plan.window import c_strides, span, window_of
 
 
-class Bytes(NamedTuple):
+@dataclass(slots=True)
+class Bytes:
     """Device memory that only kernels see. It costs less to make than an Array."""
 
     base_data: Any
@@ -88,6 +90,12 @@ class Chain:
 
     def scratch(self, nbytes: int) -> Bytes:
         return Bytes(self.stream.allocate(nbytes), nbytes)
+
+    def board(self) -> Bytes:
+        """Zeros, for a kernel that leaves them as it found them."""
+        if self.stream.pool is None:  # kernels on this queue can overlap
+            return self.zero(self.scratch(BOARD_BYTES))
+        return Bytes(self.stream.board, BOARD_BYTES)
 
     def zero(self, memory: Bytes) -> Bytes:
         pattern = np.zeros(math.gcd(memory.nbytes, 16), np.uint8)

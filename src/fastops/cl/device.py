@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import pyopencl as cl
@@ -21,6 +21,7 @@ MAX_LOCAL_BYTES = 24 << 10
 # The pool keeps at most this share of the device's memory for reuse.
 HELD_SHARE = 1 / 8
 LARGE_BUFFER = 1 << 20
+BOARD_BYTES = 32 << 10
 
 
 class Device(NamedTuple):
@@ -112,6 +113,11 @@ class Stream:
         self.pool = MemoryPool(ImmediateAllocator(queue)) if in_order else None
         self.clear_verdicts: list[Any] = []  # those that refused nothing, and so can serve again
         self._most_held = HELD_SHARE * queue.device.global_mem_size
+
+    @cached_property
+    def board(self) -> cl.Buffer:
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(self.device.context, flags, hostbuf=bytes(BOARD_BYTES))
 
     def allocate(self, size: int) -> Any:
         if not size:

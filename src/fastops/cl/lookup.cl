@@ -15,17 +15,17 @@ INLINE idx position(idx *n, Divisor extent, bool many, bool many_outside) {
 // A group resolves a block of indices once, then moves their rows together, in the result's order.
 KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flags), ARGUMENTS) {
     UNPACK;
-    local idx rows[GROUP];
+    local idx rows[ROUNDS * GROUP];
     const int me = get_local_id(0);
     idx outer = get_group_id(0);
     const idx start = peel(&outer, a.blocks) * (idx)a.block.value;
     const idx first_unit = peel(&outer, a.unit_chunks) * (idx)a.chunk.value;
     outer *= (idx)a.outers;
 
-    if (me < a.block.value && start + me < a.length) {
-        idx row = rows[me] = resolve(indices + indices_at, index + index_at, start + me, &a.resolver);
+    for (int i = me; i < ROUNDS * GROUP && i < a.block.value && start + i < a.length; i += GROUP) {
+        idx row = rows[i] = resolve(indices + indices_at, index + index_at, start + i, &a.resolver);
         if (a.strict && row < 0 && flags) atomic_or((global int *)flags, 1);
-        if (!a.strict && !first_unit) flags[flags_at + start + me] = row >= 0;
+        if (!a.strict && !first_unit) flags[flags_at + start + i] = row >= 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -54,9 +54,21 @@ KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flag
     }
 }
 
+#elif defined(CHECKS)
+
+// Sets a flag if any index is out of range. A work-item reads CHECKS of them.
+KERNEL check(IN(indices), OUT(flag), ARGUMENTS) {
+    UNPACK;
+    const idx first = get_group_id(0) * (CHECKS * GROUP) + get_local_id(0);
+    idx signs = 0;
+    UNROLL for (int i = 0; i < CHECKS; i++)
+        signs |= resolve(indices + indices_at, 0, min(first + i * GROUP, (idx)a.length - 1), &a.resolver);
+    if (signs < 0) atomic_or((global int *)flag, 1);
+}
+
 #else
 
-// An answer of one byte says whether there is a row. With none, the result is a flag for any miss.
+// An answer of one byte says whether there is a row.
 KERNEL find(IN(lookups), IN(index), OUT(result), ARGUMENTS) {
     UNPACK;
     idx i = get_global_id(0);
@@ -65,8 +77,7 @@ KERNEL find(IN(lookups), IN(index), OUT(result), ARGUMENTS) {
     result += result_at + i * a.answer_bytes;
     if (a.answer_bytes == 8) STORE(long, result) = row;
     else if (a.answer_bytes == 4) STORE(int, result) = row;
-    else if (a.answer_bytes) *result = row >= 0;
-    else if (row < 0) atomic_or((global int *)result, 1);
+    else *result = row >= 0;
 }
 
 #endif

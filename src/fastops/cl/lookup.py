@@ -26,10 +26,12 @@ FILES = *table.FILES, "lookup"
 BYTES_PER_ITEM = 64  # half of them are in flight at once
 MAX_MOVES_PER_ITEM = 16
 CROSSWISE_CHUNK = 64
+CHECKS_PER_ITEM = 8
+MAX_ROUNDS = 8  # of resolving an index in every work-item
 CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
 # A longer take checks its indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
-EARLY_CHECK_INDICES = 1 << 22  # checking more takes longer than the wait that it saves
+EARLY_CHECK_INDICES = 1 << 23  # checking more takes longer than the wait that it saves
 
 
 class Find(NamedTuple):
@@ -58,17 +60,24 @@ class Gather(NamedTuple):
     strict: int
 
 
-def _find(rows: Rows, answer_bytes: int, device: Device, offset: int) -> Launch:
-    count = rows.indices.length
+def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
+    rows, count = plan.rows, plan.rows.indices.length
     if not count:
         return nothing
-    arguments = Find(table.resolver(rows), count, answer_bytes)
-    farthest = max(index_reach(rows.indices), rows.limit)
-    return bind(device, FILES, "find", table.defines(rows, offset), arguments, count, farthest)
+    arguments = Find(table.resolver(rows), count, plan.results[0].dtype.itemsize)
+    macros = table.defines(rows, offsets[0])
+    return bind(device, FILES, "find", macros, arguments, count, _rows_reach(rows))
 
 
-def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
-    return _find(plan.rows, plan.results[0].dtype.itemsize, device, offsets[0])
+def _check(rows: Rows, device: Device, offset: int) -> Launch:
+    arguments = Find(table.resolver(rows), rows.indices.length, 0)
+    macros = table.defines(rows, offset) | {"CHECKS": CHECKS_PER_ITEM}
+    items = -(-rows.indices.length // CHECKS_PER_ITEM)
+    return bind(device, FILES, "check", macros, arguments, items, _rows_reach(rows))
+
+
+def _rows_reach(rows: Rows) -> int:
+    return max(index_reach(rows.indices), rows.limit)
 
 
 def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
@@ -86,11 +95,11 @@ def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -
 def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     gather, nbytes = _gather(plan, device, offsets), plan.results[0].nbytes
     early = nbytes >= EARLY_CHECK_BYTES and plan.rows.indices.length <= EARLY_CHECK_INDICES
-    check = _find(plan.rows, 0, device, offsets[0]) if early else None
+    check = _check(plan.rows, device, offsets[0]) if early else None
 
     def launch(chain: Chain, indices: Any, x: Any, result: Any, verdict: Verdict) -> None:
         if check:
-            check(chain, indices, None, verdict)
+            check(chain, indices, verdict)
             verdict.request(chain)
         gather(chain, indices, x, None, None, result, None if check else verdict)
 
@@ -126,6 +135,10 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
     widest = max(moves // count, min(moves, CROSSWISE_CHUNK)) if crosswise else moves
     chunk = max(min(units, widest), 1)
     block = min(count, device.group, moves // chunk)
+    if outer_count > 1:
+        # Every block reads most of a plane's cache lines, so a few even ones do best.
+        rounds = max(min(MAX_ROUNDS, device.local_bytes // (8 * device.group)), 1)
+        block = -(-count // -(-count // min(rounds * device.group, moves // chunk)))
     outers = min(outer_count, moves // (chunk * block))
     if count > block:  # other groups read the same planes, which have to stay in the cache
         outers = min(outers, CACHED_BYTES // 2 // (rows.limit * abs(plan.source_step) + 1) + 1)
@@ -148,13 +161,12 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         strict=plan.refuses,
     )
     source = (*plan.outer, Axis(rows.limit, plan.source_step, 0), *plan.inner)
-    farthest = max(
-        index_reach(rows.indices), rows.limit, reach(source, plan.item), plan.results[0].nbytes
-    )
+    farthest = max(_rows_reach(rows), reach(source, plan.item), plan.results[0].nbytes)
     items = -(-outer_count // outers) * blocks * unit_chunks * device.group
     macros = table.defines(rows, offsets[0]) | {
         "UNIT": unit,
         "REPEATS": min(per_item // 2, ceil_power(-(-outers * block * chunk // device.group))),
+        "ROUNDS": ceil_power(-(-block // device.group)),
         "MANY_UNITS": chunk > 1,
         "MANY_INDICES": block > 1,
         "MANY_OUTERS": outers > 1,

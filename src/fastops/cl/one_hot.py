@@ -11,7 +11,7 @@ from fastops.plan.one_hot import OneHotPlan
 
 FILES = "indices", "one_hot"
 REPEATS = 4  # vectors that a work-item writes
-PLANES_PER_ITEM = 4
+PLANES_PER_ITEM = 4  # at least, and more where the indices are wider than the values
 # From this many bytes for each index, placing the on values costs little beside the fill.
 SPARSE_BYTES = 8192
 # Runs of fewer bytes than this would not be written in whole memory transactions.
@@ -36,7 +36,7 @@ class OneHot(NamedTuple):
     depth: Divisor
     inner: Divisor
     period: Divisor
-    chunk: int = PLANES_PER_ITEM
+    chunk: int = 1
     chunks: Divisor = divisor(1)
 
 
@@ -84,8 +84,11 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         steps = [kernel("lines", vector_items, WIDTH=width, LINES=lines)]
     elif compares and inner * width >= COALESCED_BYTES:
         columns = 1 if inner * width % 16 else 16 // width
-        chunks = -(-depth // PLANES_PER_ITEM)
-        planar = arguments._replace(inner=divisor(inner // columns), chunks=divisor(chunks))
+        chunk = PLANES_PER_ITEM * max(plan.indices.dtype.itemsize // width, 1)
+        chunks = -(-depth // chunk)
+        planar = arguments._replace(
+            inner=divisor(inner // columns), chunk=-(-depth // chunks), chunks=divisor(chunks)
+        )
         steps = [kernel("planes", count // columns * chunks, planar, WIDTH=width, COLUMNS=columns)]
     else:
         content = plan.off * (16 * period // width) + plan.on

@@ -96,18 +96,20 @@ INLINE void sort(List list, int count, int k) {
 
 #else
 
+#define UP_TO_8 _Pragma("unroll 8")  // a share is longer only on a device with small groups
+
 // A work-item makes SHARE neighbouring entries of each merged run, so it searches once for all.
 INLINE void sort(List list, int count, int k) {
     const int mine = get_local_id(0) * SHARE;
     Key keys[SHARE];
     int places[SHARE];
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL for (int j = 0; j < SHARE; j++) {
+    UP_TO_8 for (int j = 0; j < SHARE; j++) {
         keys[j] = mine + j < count ? list.keys[mine + j] : LOWEST;
         places[j] = mine + j < count ? list.places[mine + j] : INT_MAX;
     }
-    UNROLL for (int pass = 0; pass < SHARE; pass++)
-        UNROLL for (int j = pass % 2; j + 1 < SHARE; j += 2)
+    UP_TO_8 for (int pass = 0; pass < SHARE; pass++)
+        UP_TO_8 for (int j = pass % 2; j + 1 < SHARE; j += 2)
             if (!stays_ahead(keys[j], places[j], keys[j + 1], places[j + 1])) {
                 const Key key = keys[j];
                 const int place = places[j];
@@ -116,7 +118,7 @@ INLINE void sort(List list, int count, int k) {
     bool active = mine < count;
     for (int run = SHARE;; run *= 2) {
         if (active) {
-            UNROLL for (int j = 0; j < SHARE; j++) list.keys[mine + j] = keys[j], list.places[mine + j] = places[j];
+            UP_TO_8 for (int j = 0; j < SHARE; j++) list.keys[mine + j] = keys[j], list.places[mine + j] = places[j];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (run >= count) break;
@@ -132,7 +134,7 @@ INLINE void sort(List list, int count, int k) {
             }
             int q = right + mine - p;
             Key x = list.keys[p], y = list.keys[min(q, count - 1)];
-            UNROLL for (int j = 0; j < SHARE; j++) {
+            UP_TO_8 for (int j = 0; j < SHARE; j++) {
                 const bool from_left = q >= right_end || (p < left_end && (x > y || (x == y && (SORTS_ALL || list.places[p] < list.places[q]))));
                 const int from = from_left ? p++ : q++;
                 keys[j] = from_left ? x : y, places[j] = list.places[min(from, count - 1)];

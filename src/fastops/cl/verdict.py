@@ -13,7 +13,7 @@ class Verdict:
     """A flag that kernels take as an array, and set. It can be read while later ones run."""
 
     def __init__(self, chain: Chain) -> None:
-        self.base_data, _, self.offset = chain.zero(chain.scratch(FLAG_BYTES))
+        self.base_data, self.offset = chain.zero(chain.scratch(FLAG_BYTES)).base_data, 0
         self._buffer, memory = pinned(chain.queue, (FLAG_BYTES,))
         self._flag = memory.view(np.uint32)
         # On the call's own queue, the read would hold up the next kernel.
