@@ -20,7 +20,7 @@ from fastops.cl.chain import Chain
 from fastops.cl.device import Device
 from fastops.errors import BackendError
 from fastops.plan.base import DType
-from fastops.plan.window import UNIT, Window
+from fastops.plan.window import Window, padded
 
 # Offsets and counts below this are 32-bit, which GPUs compute several times faster. The margin
 # covers work-items that are rounded up past the end.
@@ -51,9 +51,9 @@ def divisor(value: int) -> Divisor:
 
 
 def dimensions(window: Window) -> tuple[Dimension, ...]:
-    """Kernels are built for one axis, or for a 4-D window and as many further fours as needed."""
-    rank = 1 if len(window) <= 1 else -(-len(window) // 4) * 4
-    return tuple(Dimension(divisor(n), s, t) for n, s, t in (UNIT,) * (rank - len(window)) + window)
+    """Kernels are built for up to four axes, and as many further fours as needed."""
+    rank = max(len(window), 1) if len(window) <= 4 else -(-len(window) // 4) * 4
+    return tuple(Dimension(divisor(n), s, t) for n, s, t in padded(window, rank))
 
 
 def alignment(*offsets: int) -> int:
