@@ -20,6 +20,7 @@ import exercise
 import kernel_tour
 from arrays import assert_same
 from backends import device_view
+from processes import run
 
 pytestmark = pytest.mark.usefixtures("opencl")
 X = np.random.default_rng(0).random((300, 500), np.float32)
@@ -233,3 +234,13 @@ def test_auto_survives_a_full_device(offloading, monkeypatch, caplog):
     monkeypatch.setattr(device.Stream, "allocate", no_memory)
     assert fo.HashTable(np.arange(300)).contains(np.arange(2000)).sum() == 300
     assert "runs on the CPU" in caplog.messages[-1] and "out of memory" in caplog.messages[-1]
+
+
+def test_build_options_cannot_flush_subnormals():
+    code = """
+        import numpy as np, fastops as fo
+        x = np.zeros(4096, "f4")
+        x[77] = 1e-45
+        print(fo.argmax(x, backend="opencl"))
+    """
+    assert run(code, PYOPENCL_BUILD_OPTIONS="-cl-denorms-are-zero").split()[-1] == "77"

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -50,13 +51,13 @@ def busy(monkeypatch):
     ended.set()
     for thread in keepers():
         thread.join()
-    assert not recycling.has_spare()
+    assert not recycling.spare_bytes()
 
 
 def test_a_dropped_result_serves_the_next(busy):
-    assert recycling.has_spare()
+    assert recycling.spare_bytes()
     result = filled(1)
-    assert not recycling.has_spare()
+    assert not recycling.spare_bytes()
     assert result.flags.owndata and result.base is None and (result == 1).all()
     assert get_handler_name(result + 1) == get_handler_name() == "default_allocator"
 
@@ -74,13 +75,13 @@ def test_a_result_can_be_resized(busy, size):
     result.resize(size // 8, refcheck=False)
     assert result.sum() == 3 * min(size, LARGE) // 8
     del result
-    assert recycling.has_spare() == (size > LARGE)
+    assert recycling.spare_bytes() == (size if size > LARGE else 0)
     assert (filled(4) == 4).all()
 
 
 def test_a_very_large_result_is_not_kept(busy):
     recycling.allocate(np.empty, (recycling.MAX_SPARE_BYTES + 1,), np.dtype("u1"))
-    assert not recycling.has_spare()
+    assert not recycling.spare_bytes()
 
 
 def test_one_hot_leaves_nothing_of_the_last_result(busy):
@@ -91,6 +92,23 @@ def test_one_hot_leaves_nothing_of_the_last_result(busy):
         assert_same(result, np.eye(1000, dtype="f4")[labels])
 
 
+@pytest.mark.parametrize(
+    ("count", "depth", "spare", "sparse"),
+    [
+        (LARGE // 1000, 1024, 2 * LARGE, False),
+        (LARGE // 1000, 1024, LARGE, True),
+        (2, LARGE, 2 * LARGE, True),
+    ],
+)
+def test_one_hot_writes_its_zeros_only_into_a_spare_block(busy, count, depth, spare, sparse):
+    filled(-1, spare)
+    with mock.patch.object(recycling, "allocate", wraps=recycling.allocate) as allocate:
+        result = fo.one_hot(np.zeros(count, int), depth, dtype="u1", backend="cpu")
+    assert (allocate.call_args.args[0] is np.zeros) == sparse
+    assert not recycling.spare_bytes()  # used or freed, so that it adds nothing to the peak
+    assert np.count_nonzero(result) == np.count_nonzero(result[:, 0]) == count
+
+
 def test_threads_never_share_a_block(busy):
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda value: (filled(value) == value).all(), range(40)))
@@ -99,11 +117,11 @@ def test_threads_never_share_a_block(busy):
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_a_forked_child_keeps_nothing_of_its_parent(busy):
     def child():
-        assert not recycling.has_spare()
+        assert not recycling.spare_bytes()
         assert not recycling._shelf[recycling.KEEPING]
 
     exercise.in_forked_child(child)
-    assert recycling.has_spare()
+    assert recycling.spare_bytes()
 
 
 def test_one_call_keeps_nothing_and_results_outlive_the_interpreter():
@@ -112,9 +130,9 @@ def test_one_call_keeps_nothing_and_results_outlive_the_interpreter():
         from fastops.cpu import recycling
         x = np.ones(recycling.FRESH_BYTES, "u1")
         fo.copy(x)
-        print(recycling.has_spare(), threading.active_count())
+        print(recycling.spare_bytes(), threading.active_count())
         recycling.HOLD_SECONDS = 1000
         sys.kept = [fo.copy(x) for _ in range(3)]
         atexit.register(lambda: print(fo.copy(x).all()))
     """
-    assert run(code).split() == ["False", "1", "True"]
+    assert run(code).split() == ["0", "1", "True"]

@@ -89,7 +89,7 @@ def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend:
     for array in inputs if outs is None else (*inputs, *outs):
         if type(array) is Derived:
             array = array.source
-        if array is None or isinstance(array, ndarray):
+        if type(array) is ndarray or not backends.on_device(array):
             continue
         if backend == "cpu":
             raise BackendError(

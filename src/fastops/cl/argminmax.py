@@ -30,7 +30,7 @@ UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 WINNER_BYTES = 16
-MAX_POSTS = BOARD_BYTES // (WINNER_BYTES + 4)
+MAX_POSTS = BOARD_BYTES // 20  # in winners.cl, a post has four words and at most one count
 
 
 class Search(NamedTuple):
@@ -56,7 +56,7 @@ class Search(NamedTuple):
     fill: int
     parts: Divisor
     team: Divisor  # work-items for one result and part; for columns, for one part
-    segments: Divisor
+    segments: Divisor  # of a run; for a merge, of the parts
     block: int  # elements in a segment; for short rows, rows in one; for columns, runs at once
 
 
@@ -203,21 +203,22 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         }
         return bind(device, FILES, "search", macros, block, items, farthest)
 
-    parts, most_shares = chosen.parts, MAX_POSTS // results
-    posts = chosen.kind == ROWS and chosen.team == device.group and 1 < parts <= most_shares
+    parts, most_posts = chosen.parts, MAX_POSTS // results
+    posts = chosen.kind == ROWS and chosen.team == device.group and 1 < parts <= most_posts
     merges = parts > 1 and not posts
+    segments = max(min(parts // (4 * device.group), most_posts), 1)
+    uses_board = posts or segments > 1
     steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items, posts)]
     if merges:
         team = min(floor_power(parts // 2), device.group)
-        shares = max(min(parts // (4 * device.group), most_shares), 1)
-        block, posts = arguments._replace(team=divisor(team), segments=divisor(shares)), shares > 1
-        steps.append(kernel(MERGE, 1, block, results * shares * team, posts))
+        block = arguments._replace(team=divisor(team), segments=divisor(segments))
+        steps.append(kernel(MERGE, 1, block, results * segments * team, segments > 1))
 
     def launch(chain: Chain, x: Any, *outputs: Any) -> None:
         values = outputs[0] if plan.returns_values else None
         indices, refused = outputs[-2:] if plan.refuses else (outputs[-1], None)
         partials = chain.scratch(results * parts * WINNER_BYTES) if merges else None
-        board = chain.board() if posts else None
+        board = chain.board() if uses_board else None
         for step in steps:
             step(chain, x, values, indices, partials, board, refused)
 

@@ -93,9 +93,9 @@ class Chain:
 
     def board(self) -> Bytes:
         """Zeros, for a kernel that leaves them as it found them."""
-        if self.stream.pool is None:  # kernels on this queue can overlap
-            return self.zero(self.scratch(BOARD_BYTES))
-        return Bytes(self.stream.board, BOARD_BYTES)
+        if self.stream.in_order:
+            return Bytes(self.stream.board, BOARD_BYTES)
+        return self.zero(self.scratch(BOARD_BYTES))
 
     def zero(self, memory: Bytes) -> Bytes:
         pattern = np.zeros(math.gcd(memory.nbytes, 16), np.uint8)

@@ -13,6 +13,7 @@ from pyopencl.tools import ImmediateAllocator, MemoryPool
 from fastops.errors import BackendError
 
 ACCELERATORS = cl.device_type.GPU | cl.device_type.ACCELERATOR
+OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 EXACT_FLOATS = cl.device_fp_config.DENORM | cl.device_fp_config.INF_NAN
 # Larger groups gain nothing in kernels that wait for memory, and fewer of them fit at once.
 MAX_GROUP = 256
@@ -48,7 +49,8 @@ def describe(context: cl.Context, device: cl.Device) -> Device:
         busy_items=8 * group * device.max_compute_units,
         argument_bytes=device.max_parameter_size,
         buffer_bytes=device.max_mem_alloc_size,
-        exact_floats=device.single_fp_config & EXACT_FLOATS == EXACT_FLOATS,
+        exact_floats=device.single_fp_config & EXACT_FLOATS == EXACT_FLOATS
+        and not os.environ.get("PYOPENCL_BUILD_OPTIONS"),  # which could relax the arithmetic
     )
 
 
@@ -109,8 +111,8 @@ class Stream:
 
     def __init__(self, queue: cl.CommandQueue) -> None:
         self.queue, self.device = queue, describe(queue.context, queue.device)
-        in_order = not queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
-        self.pool = MemoryPool(ImmediateAllocator(queue)) if in_order else None
+        self.in_order = not queue.properties & OUT_OF_ORDER
+        self.pool = MemoryPool(ImmediateAllocator(queue)) if self.in_order else None
         self.clear_verdicts: list[Any] = []  # those that refused nothing, and so can serve again
         self._most_held = HELD_SHARE * queue.device.global_mem_size
 

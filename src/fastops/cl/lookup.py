@@ -15,6 +15,7 @@ from fastops.cl.program import (
     ceil_power,
     dimensions,
     divisor,
+    floor_power,
     nothing,
 )
 from fastops.cl.verdict import Verdict
@@ -137,7 +138,7 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
     block = min(count, device.group, moves // chunk)
     if outer_count > 1:
         # Every block reads most of a plane's cache lines, so a few even ones do best.
-        rounds = max(min(MAX_ROUNDS, device.local_bytes // (8 * device.group)), 1)
+        rounds = min(MAX_ROUNDS, floor_power(device.local_bytes // (8 * device.group)))
         block = -(-count // -(-count // min(rounds * device.group, moves // chunk)))
     outers = min(outer_count, moves // (chunk * block))
     if count > block:  # other groups read the same planes, which have to stay in the cache

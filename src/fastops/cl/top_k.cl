@@ -61,12 +61,10 @@ typedef struct {
 
 #define SHARE (SLOTS / GROUP)
 
-// A list that starts in the order of its places needs only a stable sort.
-INLINE bool stays_ahead(Key key, int place, Key later, int later_place) {
-    return SORTS_ALL ? key >= later : precedes(key, place, later, later_place);
-}
-
-#define AHEAD(i, j) stays_ahead(list.keys[i], list.places[i], list.keys[j], list.places[j])
+// A list that starts in the order of its places needs only a stable sort. As a macro, this reads
+// the places only for a tie.
+#define STAYS_AHEAD(key, place, later, later_place) \
+    ((key) > (later) || ((key) == (later) && (SORTS_ALL || (place) < (later_place))))
 
 // `sort` brings the best k of the first `count` entries to the front. It merges runs in pairs, and
 // a run's entries after the k-th drop out.
@@ -96,7 +94,16 @@ INLINE void sort(List list, int count, int k) {
 
 #else
 
-#define UP_TO_8 _Pragma("unroll 8")  // a share is longer only on a device with small groups
+// On a device with small groups, unrolling a long share would stall the compiler.
+#if SHARE <= 8
+#define UP_TO_8 UNROLL
+#else
+#define UP_TO_8
+#endif
+
+INLINE void put(List list, int first, const Key *keys, const int *places) {
+    UP_TO_8 for (int j = 0; j < SHARE; j++) list.keys[first + j] = keys[j], list.places[first + j] = places[j];
+}
 
 // A work-item makes SHARE neighbouring entries of each merged run, so it searches once for all.
 INLINE void sort(List list, int count, int k) {
@@ -110,38 +117,36 @@ INLINE void sort(List list, int count, int k) {
     }
     UP_TO_8 for (int pass = 0; pass < SHARE; pass++)
         UP_TO_8 for (int j = pass % 2; j + 1 < SHARE; j += 2)
-            if (!stays_ahead(keys[j], places[j], keys[j + 1], places[j + 1])) {
+            if (!STAYS_AHEAD(keys[j], places[j], keys[j + 1], places[j + 1])) {
                 const Key key = keys[j];
                 const int place = places[j];
                 keys[j] = keys[j + 1], places[j] = places[j + 1], keys[j + 1] = key, places[j + 1] = place;
             }
-    bool active = mine < count;
-    for (int run = SHARE;; run *= 2) {
-        if (active) {
-            UP_TO_8 for (int j = 0; j < SHARE; j++) list.keys[mine + j] = keys[j], list.places[mine + j] = places[j];
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (run >= count) break;
+    put(list, mine, keys, places);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int run = SHARE; run < count; run *= 2) {
         const int left = mine & -2 * run, right = left + run, rank = mine - left;
         const int left_end = min(left + min(run, k), count), right_end = clamp(count, right, right + min(run, k));
-        active = mine < count && rank < k && right < count;
+        const bool active = mine < count && rank < k && right < count;
         if (active) {
             int p = left + max(rank - (right_end - right), 0), high = min(mine, left_end);
             while (p < high) {
-                const int middle = (p + high) / 2;
-                if (AHEAD(middle, right + mine - 1 - middle)) p = middle + 1;
+                const int middle = (p + high) / 2, facing = right + mine - 1 - middle;
+                if (STAYS_AHEAD(list.keys[middle], list.places[middle], list.keys[facing], list.places[facing])) p = middle + 1;
                 else high = middle;
             }
             int q = right + mine - p;
             Key x = list.keys[p], y = list.keys[min(q, count - 1)];
             UP_TO_8 for (int j = 0; j < SHARE; j++) {
-                const bool from_left = q >= right_end || (p < left_end && (x > y || (x == y && (SORTS_ALL || list.places[p] < list.places[q]))));
+                const bool from_left = q >= right_end || (p < left_end && STAYS_AHEAD(x, list.places[p], y, list.places[q]));
                 const int from = from_left ? p++ : q++;
                 keys[j] = from_left ? x : y, places[j] = list.places[min(from, count - 1)];
                 const Key next = list.keys[min(from + 1, count - 1)];
                 x = from_left ? next : x, y = from_left ? y : next;
             }
         }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (active) put(list, mine, keys, places);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }

@@ -46,7 +46,7 @@ INLINE bool ends_up_with_best(Winner *w, idx result, int share, int shares, glob
         volatile global uint *post = posts + 4 * share;
         const uint zero = atomic_xchg(post, words.x) | atomic_xchg(post + 1, words.y)
                         | atomic_xchg(post + 2, words.z) | atomic_xchg(post + 3, words.w);
-        // Some drivers' fence orders only within a group, but this sum cannot precede the posts.
+        // Some drivers' fence orders only within a group, so the count also depends on the posts' results.
         mem_fence(CLK_GLOBAL_MEM_FENCE);
         *posted = atomic_add(count, 1 + zero) + 1;
     }

@@ -63,8 +63,8 @@ def load_all() -> Iterator[tuple[int, int]]:
 def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> list[Any]:
     """Fill `outs`, and a new array for each that is None."""
     large = plan.largest_bytes >= recycling.FRESH_BYTES
-    if large and not outs and not recycling.has_spare():
-        plan = plan.for_fresh_pages
+    if large and not outs and type(plan) is OneHotPlan and one_hot.prefers_zeros(plan):
+        plan = plan.on_zeros
     results: list[Any] = []
     for shape, dtype, zeroed in plan.results:
         make = zeros if zeroed else empty

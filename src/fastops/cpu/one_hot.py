@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library
+from fastops.cpu import library, recycling
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, Table, bind, nothing
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
@@ -20,8 +20,10 @@ CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
 # A filled tile is still in the L1 cache when its on values are placed.
 FILL_BYTES = 32 << 10
 # In planes that are far apart, a shorter run would stall the processor's prefetcher.
-RUN_BYTES = 32 << 10
+RUN_INDICES = 8192
 BYTES_PER_INDEX = 128  # that a tile fills at least, since each tile reads its indices again
+# With shorter lines, writing every element is faster than picking out the on values.
+SPARSE_LINE_BYTES = 64
 WINDOW_BYTES = 256  # longer lines are filled faster than they are copied
 # One permutation can spread a narrow vector of indices over a wider one.
 LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
@@ -48,6 +50,14 @@ class OneHot(NamedTuple):
 def _repeated(value: bytes) -> Table:
     length = -(-(len(value) + LINE_BYTES) // 8) * 8
     return np.frombuffer((value * (length // len(value) + 1))[:length], np.uint8)
+
+
+def prefers_zeros(plan: OneHotPlan) -> bool:
+    """Whether a large result should be fresh pages, which are zeros until they are touched."""
+    line_bytes = plan.depth * plan.width
+    if any(plan.off) or line_bytes < SPARSE_LINE_BYTES:
+        return False
+    return line_bytes > recycling.page_bytes() or plan.largest_bytes > recycling.spare_bytes()
 
 
 def prepare(plan: OneHotPlan) -> Launch:
@@ -79,7 +89,7 @@ def prepare(plan: OneHotPlan) -> Launch:
         )
     else:
         kernel, index_width = library.address("one_hot.scatter", *item_class(width)), 8
-        inners = even_block(inner, RUN_BYTES // min(width, 4))
+        inners = even_block(inner, max(RUN_INDICES, FILL_BYTES // width))
         outers = even_block(plan.outer, min(BLOCK // inner, FILL_BYTES // (inner * line_bytes)))
         labels = even_block(depth, max(16 * FILL_BYTES // inners, BYTES_PER_INDEX) // width)
 

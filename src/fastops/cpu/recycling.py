@@ -8,6 +8,7 @@ import contextlib
 import contextvars
 import ctypes
 import math
+import mmap
 import os
 import threading
 import time
@@ -27,6 +28,7 @@ FRESH_BYTES = 32 << 20
 MAX_SPARE_BYTES = 512 << 20
 # Calls that are further apart than this spend no more than a few percent of the time in faults.
 HOLD_SECONDS = 0.25
+HUGE_PAGE_BYTES = 2 << 20
 
 SET_HANDLER, DEFAULT_HANDLER = 304, 306  # places in NumPy's C API table
 CAPSULE_NAME = b"mem_handler"
@@ -42,20 +44,30 @@ class _Handler(ctypes.Structure):
     )
 
 
-# The words that the allocator's functions share. The last three are NumPy's own functions.
-SPARE, KEEPING, MALLOC, REALLOC, FREE = range(5)
-_shelf = (c_int64 * 5)()
+# The words that the allocator's functions share. The last four are NumPy's own functions.
+SPARE, SPARE_BYTES, KEEPING, MALLOC, CALLOC, REALLOC, FREE = range(7)
+_shelf = (c_int64 * 7)()
 _last_call = -math.inf
 
 
-def has_spare() -> bool:
-    return bool(_shelf[SPARE])
+def spare_bytes() -> int:
+    """Only a hint, since another thread can take the block."""
+    return int(_shelf[SPARE] and _shelf[SPARE_BYTES])
+
+
+@cache
+def page_bytes() -> int:
+    """How much of a large fresh array one touch brings into memory."""
+    with contextlib.suppress(OSError), open("/sys/kernel/mm/transparent_hugepage/enabled") as mode:
+        if "[never]" not in mode.read() and multiarray._get_madvise_hugepage():  # type: ignore[attr-defined]
+            return HUGE_PAGE_BYTES
+    return mmap.PAGESIZE
 
 
 def allocate(make: Callable[[Shape, DType], Any], shape: Shape, dtype: DType) -> Any:
     """`make(shape, dtype)`, in recycled memory if another large call came just before."""
     global _last_call
-    if math.prod(shape) * dtype.itemsize < FRESH_BYTES:
+    if math.prod(shape) * dtype.itemsize < FRESH_BYTES:  # the smaller of a call's two results
         return make(shape, dtype)
     previous, _last_call = _last_call, time.monotonic()
     if _last_call - previous > HOLD_SECONDS or multiarray.get_handler_name() != "default_allocator":
@@ -76,7 +88,7 @@ def _keep_while_busy() -> None:
 
 def _stop_keeping() -> None:
     _shelf[KEEPING] = False
-    if has_spare():
+    if _shelf[SPARE]:
         release = PYFUNCTYPE(None, c_void_p, c_void_p, c_int64)
         release(library.address("recycling.release"))(_shelf, None, 0)
 
@@ -90,9 +102,10 @@ def _context() -> contextvars.Context:
     default = unwrap(py_object.from_address(api[DEFAULT_HANDLER]), CAPSULE_NAME)
     handler = _Handler.from_buffer_copy(_Handler.from_address(default))
     assert handler.context is None  # so NumPy's functions can be given any
-    _shelf[MALLOC:] = [handler.malloc, handler.realloc, handler.free]
+    _shelf[MALLOC:] = [handler.malloc, handler.calloc, handler.realloc, handler.free]
     handler.name, handler.context = b"fastops", ctypes.addressof(_shelf)
     handler.malloc = library.address("recycling.acquire")
+    handler.calloc = library.address("recycling.acquire_zeros")
     handler.free = library.address("recycling.release")
     pythonapi.Py_IncRef(py_object((handler, _shelf, CAPSULE_NAME)))  # arrays can outlive modules
     context = contextvars.Context()

@@ -22,6 +22,7 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "driver.entry": [()],
     "driver.team": [()],
     "recycling.acquire": [()],
+    "recycling.acquire_zeros": [()],
     "recycling.release": [()],
     "staging.stage": _each(WIDTHS),
     "indices.read": [(kind, width) for kind in INDEX_TYPES for width in (2, 8)],

@@ -53,11 +53,6 @@ class Plan:
     def largest_bytes(self) -> int:
         return max(result.nbytes for result in self.results)
 
-    @property
-    def for_fresh_pages(self) -> "Plan":
-        """The plan to run where zero-filled results cost nothing extra."""
-        return self
-
 
 def checked_rank(operator: str, shape: Shape) -> Shape:
     if len(shape) > MAX_RANK:

@@ -11,9 +11,6 @@ from fastops.plan.indices import Indices, plan_indices
 
 OPERATOR = "one_hot"
 
-# With shorter lines, writing every element is faster than picking out the on values.
-SPARSE_LINE_BYTES = 64
-
 
 @dataclass(frozen=True, eq=False)
 class OneHotPlan(Plan):
@@ -32,9 +29,9 @@ class OneHotPlan(Plan):
         return len(self.on)
 
     @cached_property
-    def for_fresh_pages(self) -> Plan:
-        zeroed = not any(self.off) and self.depth * self.width >= SPARSE_LINE_BYTES
-        return replace(self, results=(self.results[0]._replace(zeroed=zeroed),))
+    def on_zeros(self) -> "OneHotPlan":
+        """The same call, with the allocator to provide the off values."""
+        return replace(self, results=(self.results[0]._replace(zeroed=True),))
 
 
 def result_shape(shape: Shape, depth: Any, axis: Any) -> tuple[Shape, int]:

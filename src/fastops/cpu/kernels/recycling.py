@@ -1,9 +1,11 @@
-"""The malloc and free of the allocator in `cpu/recycling.py`. A spare block holds its own size."""
+"""The malloc, calloc and free of `cpu/recycling.py`. A spare block holds its own size."""
 
 from collections.abc import Callable
 
+from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, exchange, set_word, word
 from fastops.cpu.recycling import (
+    CALLOC,
     FREE,
     FRESH_BYTES,
     KEEPING,
@@ -11,19 +13,33 @@ from fastops.cpu.recycling import (
     MAX_SPARE_BYTES,
     REALLOC,
     SPARE,
+    SPARE_BYTES,
 )
+
+
+@helper
+def _discard(shelf: int, spare: int) -> None:
+    if spare:
+        call(word(shelf, FREE), (0, spare, word(spare, 0)))
 
 
 def acquire() -> Callable[..., int]:
     def run(shelf: int, size: int) -> int:
         spare = exchange(shelf + 8 * SPARE, 0)
-        if spare:
-            # A block only shrinks: growing it could copy it.
-            block = call(word(shelf, REALLOC), (0, spare, size)) if word(spare, 0) >= size else 0
+        if spare and word(spare, 0) >= size:  # a block only shrinks: growing it could copy it
+            block = call(word(shelf, REALLOC), (0, spare, size))
             if block:
                 return block
-            call(word(shelf, FREE), (0, spare, word(spare, 0)))
+        _discard(shelf, spare)
         return call(word(shelf, MALLOC), (0, size))
+
+    return run
+
+
+def acquire_zeros() -> Callable[..., int]:
+    def run(shelf: int, count: int, width: int) -> int:
+        _discard(shelf, exchange(shelf + 8 * SPARE, 0))
+        return call(word(shelf, CALLOC), (0, count, width))
 
     return run
 
@@ -32,12 +48,11 @@ def release() -> Callable[..., int]:
     def run(shelf: int, block: int, size: int) -> int:
         if word(shelf, KEEPING) and FRESH_BYTES <= size <= MAX_SPARE_BYTES:
             set_word(block, 0, size)
+            set_word(shelf, SPARE_BYTES, size)
         else:
             call(word(shelf, FREE), (0, block, size))
             block = 0
-        older = exchange(shelf + 8 * SPARE, block)
-        if older:
-            call(word(shelf, FREE), (0, older, word(older, 0)))
+        _discard(shelf, exchange(shelf + 8 * SPARE, block))
         return 0
 
     return run
