@@ -18,6 +18,7 @@ Table = Any  # an array when a block is made, and its address inside a kernel
 PARALLEL_WORK = 512 << 10
 # Less than this is over before another Python thread could use the GIL.
 GIL_FREE_WORK = 32 << 10
+LONG_ITEM_BYTES = 1024
 
 DATA_OFFSET = object.__basicsize__  # of the data pointer in NumPy's array struct
 METH_FASTCALL = 0x80
@@ -36,6 +37,11 @@ def bind(kernel: int, arguments: tuple[Any, ...], tiles: int, work: int) -> Laun
     if work >= PARALLEL_WORK and tiles > 1:
         return partial(pool.run, _entry(), block, work)
     return partial(_entry(), block, pool.ALONE)
+
+
+def moving_work(item: int) -> int:
+    """Of reading and writing one item. A long one moves twice as fast as other traffic."""
+    return item if item >= LONG_ITEM_BYTES else 2 * item
 
 
 def nothing(*arrays: Any) -> int:

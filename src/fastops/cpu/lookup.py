@@ -6,7 +6,7 @@ import numpy as np
 
 from fastops.cpu import library
 from fastops.cpu.indices import BLOCK, Reader, reader
-from fastops.cpu.launch import Launch, bind, nothing
+from fastops.cpu.launch import Launch, bind, moving_work, nothing
 from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
 from fastops.cpu.variants import item_class
@@ -174,6 +174,6 @@ def prepare_gather(plan: GatherPlan) -> Launch:
         by_rows,
         ahead,
     )
-    work = size(window[:-1]) * (2 * item + (32 if cached else LINE_BYTES))
+    work = size(window[:-1]) * (moving_work(item) + (32 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.table else 0
     return bind(library.address("lookup.gather", *item_class(item)), arguments, tiles.tiles, work)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastops.cpu import library
-from fastops.cpu.launch import Launch, Table, bind, nothing
+from fastops.cpu.launch import Launch, Table, bind, moving_work, nothing
 from fastops.cpu.shuffle import ITEM_COST, ROW_COST, Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, even_block, walk
@@ -83,8 +83,9 @@ def prepare(plan: CopyPlan) -> Launch:
             choice = _transpose(plan)
     kernel, arguments = choice or _items(plan)
     low, high = span(plan.window, plan.item)
-    read = min(high - low, size(plan.window) * (plan.item + LINE_BYTES))
-    return bind(kernel, arguments, arguments.walk.tiles, nbytes + max(read, nbytes))
+    items = size(plan.window)
+    skipped = min(max(high - low - nbytes, 0), items * LINE_BYTES)  # read, but not wanted
+    return bind(kernel, arguments, arguments.walk.tiles, items * moving_work(plan.item) + skipped)
 
 
 def _item_window(plan: CopyPlan) -> tuple[Window, bool]:
