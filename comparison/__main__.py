@@ -9,17 +9,21 @@ from pathlib import Path
 
 from asv_benchmarks import workloads
 from comparison import peers, report
+from fastops.cpu import recycling
 
 parser = argparse.ArgumentParser(prog="python -m comparison", description=__doc__)
 parser.add_argument("pattern", nargs="?", default="", help="a regex for 'family workload'")
 parser.add_argument("--gpu", action="store_true", help="keep data and results on a CUDA GPU")
 parser.add_argument("--small", action="store_true", help="time the small calls")
+parser.add_argument("--fresh", action="store_true", help="recycle no memory, as in a single call")
 parser.add_argument("--peers", nargs="+", choices=peers.CPU | peers.GPU)
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--json", type=Path, help="write every contender's times here")
 parser.add_argument("--chart", type=Path, help="draw the table as an SVG or PNG")
 options = parser.parse_args()
 
+if options.fresh:
+    recycling.HOLD_SECONDS = 0
 os.environ.setdefault("JAX_PLATFORMS", "cuda" if options.gpu else "cpu")
 track = importlib.import_module("comparison.device" if options.gpu else "comparison.host")
 known = peers.GPU if options.gpu else peers.CPU
