@@ -22,10 +22,17 @@ KERNEL gather(IN(indices), IN(x), IN(fallback), IN(index), OUT(result), OUT(flag
     const idx first_unit = peel(&outer, a.unit_chunks) * (idx)a.chunk.value;
     outer *= (idx)a.outers;
 
-    for (int i = me; i < ROUNDS * GROUP && i < a.block.value && start + i < a.length; i += GROUP) {
-        idx row = rows[i] = resolve(indices + indices_at, index + index_at, start + i, &a.resolver);
-        if (a.strict && row < 0 && flags) atomic_or((global int *)flags, 1);
-        if (!a.strict && !first_unit) flags[flags_at + start + i] = row >= 0;
+    const int count = min((idx)a.block.value, (idx)a.length - start);
+    if (me < count) {
+        idx found[ROUNDS];
+        UNROLL for (int r = 0; r < ROUNDS; r++)
+            found[r] = resolve(indices + indices_at, index + index_at, start + min(me + r * GROUP, count - 1), &a.resolver);
+        UNROLL for (int r = 0; r < ROUNDS; r++) {
+            const int i = me + r * GROUP;
+            rows[i] = found[r];
+            if (a.strict && found[r] < 0 && flags) atomic_or((global int *)flags, 1);
+            if (!a.strict && !first_unit && i < count) flags[flags_at + start + i] = found[r] >= 0;
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

@@ -135,11 +135,11 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
     crosswise = count > 1 and abs(plan.source_step) < abs(padded(inner, 1)[-1].source)
     widest = max(moves // count, min(moves, CROSSWISE_CHUNK)) if crosswise else moves
     chunk = max(min(units, widest), 1)
-    block = min(count, device.group, moves // chunk)
-    if outer_count > 1:
-        # Every block reads most of a plane's cache lines, so a few even ones do best.
-        rounds = min(MAX_ROUNDS, floor_power(device.local_bytes // (8 * device.group)))
-        block = -(-count // -(-count // min(rounds * device.group, moves // chunk)))
+    # Longer blocks keep more loads in flight, and read a plane's cache lines fewer times.
+    rounds = min(count * outer_count // device.busy_items, device.local_bytes // (8 * device.group))
+    block = min(count, floor_power(min(rounds, MAX_ROUNDS)) * device.group, moves // chunk)
+    if outer_count > 1:  # a tiny last block would leave many groups idle
+        block = -(-count // -(-count // block))
     outers = min(outer_count, moves // (chunk * block))
     if count > block:  # other groups read the same planes, which have to stay in the cache
         outers = min(outers, CACHED_BYTES // 2 // (rows.limit * abs(plan.source_step) + 1) + 1)
