@@ -45,6 +45,7 @@ def run(queue=None):
         data((5, 64), "f4")[:, 4:-4],
         data((1500, 3), "f4").T,
         data((3, 70, 20), "f4").T,
+        data((513, 9, 4), "u1")[..., :0:-1].transpose(1, 0, 2),
         data((2, 167, 13), "u2").transpose(0, 2, 1),
     ]:
         assert_same(fo.to_host(fo.copy(there(x))), x)

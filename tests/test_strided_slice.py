@@ -83,6 +83,7 @@ VIEWS = {
     "planar": lambda x: x[..., ::-1].transpose(2, 0, 1),
     "interleaved": lambda x: x.transpose(2, 0, 1).copy().transpose(1, 2, 0),
     "rotated": lambda x: np.rot90(x),
+    "rotated_tall": lambda x: np.rot90(x.transpose(1, 0, 2).copy())[..., ::-1],
     "rotated_plane": lambda x: np.rot90(x[..., 0].copy()),
     "reversed_axes": lambda x: x.transpose(2, 1, 0).copy()[:, ::-1, ::-1].T,
     "patches": lambda x: x[:256, :512].reshape(16, 16, 32, 16, -1).transpose(0, 2, 4, 1, 3),

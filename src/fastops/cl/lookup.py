@@ -32,7 +32,7 @@ MAX_ROUNDS = 8  # of resolving an index in every work-item
 CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
 # A longer take checks its indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
-EARLY_CHECK_INDICES = 1 << 23  # checking more takes longer than the wait that it saves
+EARLY_CHECK_INDICES = 1 << 24  # checking more takes longer than the wait that it saves
 
 
 class Find(NamedTuple):

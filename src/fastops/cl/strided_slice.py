@@ -23,6 +23,10 @@ FILES = ("strided_slice",)
 MIN_ROW_BYTES = 6
 MIN_COLUMN_BYTES = 12
 MIN_PLANE_BYTES = 4096
+# A short last axis, such as a pixel's channels, moves as one cell of a tile. That takes more
+# instructions, so it pays only in planes of at least this many rows and columns.
+MAX_PIXEL_BYTES = 16
+MIN_PIXEL_ROWS, MIN_PIXEL_COLUMNS = 8, 512
 TILE_SIDE = 64
 TILE_UNITS = TILE_SIDE**2
 TILE_BATCH = 16
@@ -46,6 +50,7 @@ class Transpose(NamedTuple):
     columns: int
     offset: int
     row: Axis
+    channel_step: int
     row_tiles: Divisor
     column_tiles: Divisor
 
@@ -79,16 +84,22 @@ def _transpose(
 ) -> Launch | None:
     """None if the source is not read across its rows, or if tiles would not pay."""
     (*planes, row, last), crosswise = with_row_axis(window)
+    pixel = Axis(1, unit, unit)
+    if not crosswise and last.extent * max(abs(last.source), unit) < MAX_PIXEL_BYTES:
+        pixel = last
+        (*planes, row, last), crosswise = with_row_axis(window[:-1])
+    item = pixel.extent * unit
     across: Window = (last,)
-    while size(across) < TILE_SIDE and planes and planes[-1].target == size(across) * unit:
+    while size(across) < TILE_SIDE and planes and planes[-1].target == size(across) * item:
         across = (planes.pop(), *across)
-    rows, columns = _tile(row.extent, size(across), unit, device)
+    rows, columns = _tile(row.extent, size(across), item, device)
     if not (
         crosswise
-        and row.extent * unit >= MIN_ROW_BYTES
-        and size(across) * unit >= MIN_COLUMN_BYTES
+        and row.extent * item >= MIN_ROW_BYTES
+        and size(across) * item >= MIN_COLUMN_BYTES
         and row.extent * row.target >= MIN_PLANE_BYTES
         and rows * columns >= device.group
+        and (item == unit or (row.extent >= MIN_PIXEL_ROWS and last.extent >= MIN_PIXEL_COLUMNS))
     ):
         return None
     tiles = -(-row.extent // rows), -(-size(across) // columns)
@@ -98,19 +109,26 @@ def _transpose(
         size(across),
         plan.offset,
         row,
+        pixel.source,
         *map(divisor, tiles),
     )
     items = size(tuple(planes)) * math.prod(tiles) * device.group
     batch = min(rows * columns // device.group, TILE_BATCH)
-    macros = {"UNIT": unit, "ROWS": rows, "COLUMNS": columns, "BATCH": batch}
+    macros = {
+        "UNIT": unit,
+        "ROWS": rows,
+        "COLUMNS": columns,
+        "CHANNELS": pixel.extent,
+        "BATCH": batch,
+    }
     return bind(device, FILES, "transpose", macros, arguments, items, farthest)
 
 
-def _tile(rows: int, columns: int, unit: int, device: Device) -> tuple[int, int]:
+def _tile(rows: int, columns: int, item: int, device: Device) -> tuple[int, int]:
     """As square as these extents allow, and no larger than they need."""
     rows, columns = (ceil_power(min(extent, TILE_UNITS)) for extent in (rows, columns))
     while (
-        rows * columns > TILE_UNITS or columns * (rows * unit + max(unit, 4)) > device.local_bytes
+        rows * columns > TILE_UNITS or columns * (rows * item + max(item, 4)) > device.local_bytes
     ):
         rows, columns = (rows // 2, columns) if rows > columns else (rows, columns // 2)
     return rows, columns
