@@ -124,6 +124,16 @@ def test_many_threads():
         assert set(answers) == {"right"}
 
 
+def test_threads_share_the_staging_memory_of_a_new_queue(new_queue):
+    with ThreadPoolExecutor(8) as pool:
+        for _ in range(10):  # more queues than keep their staging memory
+            made = transfer._recent_stagings.cache_info().misses
+            sent = list(pool.map(fo.to_device, [X] * 8, [new_queue()] * 8))
+            assert transfer._recent_stagings.cache_info().misses == made + 1
+            for there in sent:
+                assert_same(fo.to_host(there), X)
+
+
 def test_a_device_table_is_a_snapshot_and_pickles():
     values = np.array([1.5, 2.5])
     table = fo.HashTable([5, 7], values).to_device()

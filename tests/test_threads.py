@@ -54,12 +54,16 @@ def test_the_setting_holds_in_every_thread_and_leaves_numba_alone():
         import os, threading, numba, fastops as fo, exercise
         from fastops.cpu import pool
         pool.SHORT_WORK = 0
+        def tasks():
+            while (listed := os.listdir("/proc/self/task")) != os.listdir("/proc/self/task"):
+                pass  # a listing can skip a thread while another exits
+            return set(listed)
         def started_by_a_call(count):
             fo.set_num_threads(count)
             def call():
-                before = set(os.listdir("/proc/self/task"))
+                before = tasks()
                 exercise.everything()
-                print(len(set(os.listdir("/proc/self/task")) - before), numba.get_num_threads())
+                print(len(tasks() - before), numba.get_num_threads())
             thread = threading.Thread(target=call)
             thread.start()
             thread.join()

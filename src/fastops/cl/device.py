@@ -116,6 +116,9 @@ class Stream:
         self.clear_verdicts: list[Any] = []  # those that refused nothing, and so can serve again
         self._most_held = HELD_SHARE * queue.device.global_mem_size
 
+    def new_queue(self) -> cl.CommandQueue:
+        return cl.CommandQueue(self.device.context, self.device.device)
+
     @cached_property
     def board(self) -> cl.Buffer:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR

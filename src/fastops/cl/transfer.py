@@ -26,20 +26,27 @@ SLOTS = 3
 # Smaller inputs are copied as their buffer is made, which does not wait for the queue.
 SMALL_BYTES = 64 << 10
 
+# NVIDIA's driver has crashed with several threads pinning memory at once.
+_pinning = threading.RLock()
+
 
 def pinned(queue: cl.CommandQueue, shape: Shape) -> tuple[cl.Buffer, Any]:
-    """A buffer, and its bytes on the host. Only such memory is sure to move in the background."""
+    """A buffer, and its bytes on the host. Only such memory is sure to move in the background.
+
+    The queue must be idle, or other threads would wait for it too.
+    """
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-    buffer = cl.Buffer(queue.context, flags, math.prod(shape))
     access = cl.map_flags.READ | cl.map_flags.WRITE
-    return buffer, cl.enqueue_map_buffer(queue, buffer, access, 0, shape, np.uint8)[0]
+    with _pinning:
+        buffer = cl.Buffer(queue.context, flags, math.prod(shape))
+        return buffer, cl.enqueue_map_buffer(queue, buffer, access, 0, shape, np.uint8)[0]
 
 
 class Staging:
     """The pinned memory of one queue, with the event after which each slot is free."""
 
     def __init__(self, stream: Stream) -> None:
-        self.buffer, self.slots = pinned(stream.queue, (SLOTS, PIECE_BYTES))
+        self.buffer, self.slots = pinned(stream.new_queue(), (SLOTS, PIECE_BYTES))
         self.pending: list[cl.Event | None] = [None] * SLOTS
         self.lock = threading.Lock()
 
@@ -49,7 +56,12 @@ class Staging:
         return self.slots[turn % SLOTS, :size]
 
 
-_staging_of = lru_cache(maxsize=4)(Staging)
+_recent_stagings = lru_cache(maxsize=4)(Staging)
+
+
+def _staging_of(stream: Stream) -> Staging:
+    with _pinning:
+        return _recent_stagings(stream)
 
 
 def _as_bytes(x: Any) -> Any:

@@ -14,10 +14,10 @@ class Verdict:
 
     def __init__(self, chain: Chain) -> None:
         self.base_data, self.offset = chain.zero(chain.scratch(FLAG_BYTES)).base_data, 0
-        self._buffer, memory = pinned(chain.queue, (FLAG_BYTES,))
-        self._flag = memory.view(np.uint32)
         # On the call's own queue, the read would hold up the next kernel.
-        self._queue = cl.CommandQueue(chain.queue.context, chain.queue.device)
+        self._queue = chain.stream.new_queue()
+        self._buffer, memory = pinned(self._queue, (FLAG_BYTES,))
+        self._flag = memory.view(np.uint32)
         self._arrival: cl.Event | None = None
 
     def request(self, chain: Chain) -> cl.Event:
