@@ -9,6 +9,7 @@ from asv_benchmarks import workloads
 from asv_benchmarks.kinds import ArgMax, Lookup, OneHot, Slice, Take, TopK
 from comparison import timing
 from comparison.host import parts
+from fastops.cpu import recycling
 
 # Each makes a workload with an axis of n, and of about `size` elements in all.
 KINDS = {
@@ -41,6 +42,7 @@ for name, make in KINDS.items():
     worst = max(ratios, key=ratios.__getitem__)
     print(f"  {name}: {ratios[worst]:.2f} at {worst}")
 
+recycling.HOLD_SECONDS = 0  # only the smaller result of each pair could be recycled
 print("Ten times the work takes this many times as long:")
 for name in "argmax rows float32", "argmax down n rows", "transpose", "one_hot", "take":
     small, large = seconds(KINDS[name](100, 3 * 10**7), KINDS[name](100, 3 * 10**8))
