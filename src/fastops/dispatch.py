@@ -86,17 +86,14 @@ def run(
 
 
 def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend: str) -> list[Any]:
-    for array in inputs if outs is None else (*inputs, *outs):
-        if type(array) is Derived:
-            array = array.source
-        if type(array) is ndarray or not backends.on_device(array):
-            continue
+    resident = _first_on_device(inputs if outs is None else (*inputs, *outs))
+    if resident is not None:
         if backend == "cpu":
             raise BackendError(
                 f"{plan.operator}: backend='cpu' was given device data; "
                 "use backend='auto', or bring the data back with to_host"
             )
-        return _on_opencl(plan, inputs, outs, array, "the data is on the device")
+        return _on_opencl(plan, inputs, outs, resident, "the data is on the device")
     if backend == "opencl":
         return _on_opencl(plan, inputs, outs, None, "it was asked for")
     if backend == "cpu":
@@ -104,6 +101,15 @@ def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend:
     if isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows):
         return _with_probes_offloaded(plan, inputs, outs)
     return _on_cpu(plan, inputs, outs, "the data is on the host")
+
+
+def _first_on_device(arrays: tuple[Any, ...]) -> Any:
+    for array in arrays:
+        if type(array) is Derived:
+            array = array.source
+        if type(array) is not ndarray and backends.on_device(array):
+            return array
+    return None
 
 
 def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason: str) -> list[Any]:

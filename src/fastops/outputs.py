@@ -97,9 +97,7 @@ def if_direct(out: Any, inputs: tuple[Any, ...]) -> Any:
 
 def as_scalars(results: list[Any], out: Any) -> list[Any]:
     """Results with no axes become NumPy scalars, except those that the caller provided."""
-    if out is None:
-        return [result[()] for result in results] if type(results[0]) is np.ndarray else results
-    given = out if isinstance(out, tuple) else (out,)
+    given = out if isinstance(out, tuple) else (out,) * len(results)
     return [
         result[()] if own is None and isinstance(result, np.ndarray) else result
         for result, own in zip(results, given, strict=True)

@@ -60,10 +60,7 @@ def _reporting_failures(function: Function) -> Function:
 
 
 def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
-    offsets: tuple[int, ...] = ()
-    for array in arrays:
-        offsets += (array.offset & 15,)
-    launch = _launch_for(plan, chain.stream.device, offsets)
+    launch = _launch_for(plan, chain.stream.device, tuple([array.offset & 15 for array in arrays]))
     if not plan.refuses:
         return launch(chain, *arrays)
     try:
@@ -127,7 +124,7 @@ def run(
         )
     for shape, dtype, _ in plan.results:
         out = outs and outs[len(results)]
-        direct = out is not None and isinstance(out, Array) and _is_direct(chain.admit(out), arrays)
+        direct = isinstance(out, Array) and _is_direct(chain.admit(out), arrays)
         results.append(out if direct else chain.empty(shape, dtype))
     _execute(chain, plan, arrays + results)
     if resident and not outs:

@@ -21,7 +21,7 @@ from fastops.cl.program import (
 from fastops.cl.verdict import Verdict
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.table import BUCKET_BYTES
-from fastops.plan.window import Axis, collapse, padded, reach, size
+from fastops.plan.window import Axis, collapse, even_block, padded, reach, size
 
 FILES = *table.FILES, "lookup"
 BYTES_PER_ITEM = 64  # half of them are in flight at once
@@ -139,7 +139,7 @@ def _gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launc
     rounds = min(count * outer_count // device.busy_items, device.local_bytes // (8 * device.group))
     block = min(count, floor_power(min(rounds, MAX_ROUNDS)) * device.group, moves // chunk)
     if outer_count > 1:  # a tiny last block would leave many groups idle
-        block = -(-count // -(-count // block))
+        block = even_block(count, block)
     outers = min(outer_count, moves // (chunk * block))
     if count > block:  # other groups read the same planes, which have to stay in the cache
         outers = min(outers, CACHED_BYTES // 2 // (rows.limit * abs(plan.source_step) + 1) + 1)

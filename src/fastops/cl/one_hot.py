@@ -8,6 +8,7 @@ from fastops.cl.device import Device
 from fastops.cl.indices import Reader, index_reach, index_width, reader
 from fastops.cl.program import Divisor, Launch, alignment, bind, constant_buffer, divisor, nothing
 from fastops.plan.one_hot import OneHotPlan
+from fastops.plan.window import even_block
 
 FILES = "indices", "one_hot"
 REPEATS = 4  # vectors that a work-item writes
@@ -84,10 +85,10 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         steps = [kernel("lines", vector_items, WIDTH=width, LINES=lines)]
     elif compares and inner * width >= COALESCED_BYTES:
         columns = 1 if inner * width % 16 else 16 // width
-        chunk = PLANES_PER_ITEM * max(plan.indices.dtype.itemsize // width, 1)
+        chunk = even_block(depth, PLANES_PER_ITEM * max(plan.indices.dtype.itemsize // width, 1))
         chunks = -(-depth // chunk)
         planar = arguments._replace(
-            inner=divisor(inner // columns), chunk=-(-depth // chunks), chunks=divisor(chunks)
+            inner=divisor(inner // columns), chunk=chunk, chunks=divisor(chunks)
         )
         steps = [kernel("planes", count // columns * chunks, planar, WIDTH=width, COLUMNS=columns)]
     else:

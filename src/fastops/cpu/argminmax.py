@@ -11,10 +11,10 @@ from fastops.cpu import library
 from fastops.cpu.launch import PARALLEL_WORK, Launch, Table, bind, nothing
 from fastops.cpu.staging import BYTES_PER_CYCLE, needs_staging, read_cost
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
-from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
+from fastops.cpu.tiles import WHOLE, Cut, Walk, walk
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.ordering import Ordering
-from fastops.plan.window import Axis, Window, padded, size, span
+from fastops.plan.window import Axis, Window, even_block, padded, size, span
 
 MAX_WINNERS = 2048  # results in a tile
 COLUMN_BYTES = 4096  # the width of a tile of columns: a page, which memory streams well

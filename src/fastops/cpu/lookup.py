@@ -8,11 +8,11 @@ from fastops.cpu import library
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, bind, moving_work, nothing
 from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
-from fastops.cpu.tiles import Cut, Walk, even_block, walk
+from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import item_class
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.table import SEED
-from fastops.plan.window import Axis, Window, padded, size
+from fastops.plan.window import Axis, Window, even_block, padded, size
 
 TILE_BYTES = 128 << 10
 LOOP_COST = 12  # of starting a loop, in units of a store to a line of its own

@@ -8,12 +8,12 @@ from fastops.cpu import library, recycling
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, Table, bind, nothing
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
-from fastops.cpu.tiles import WHOLE, Cut, Walk, even_block, walk
+from fastops.cpu.tiles import WHOLE, Cut, Walk, walk
 from fastops.cpu.variants import WIDTHS, item_class
 from fastops.plan.base import UINT8
 from fastops.plan.indices import Indices
 from fastops.plan.one_hot import OneHotPlan
-from fastops.plan.window import Axis
+from fastops.plan.window import Axis, even_block
 
 NO_CLASS = 255  # the comparing kernels keep each index in one byte
 CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight

@@ -6,10 +6,10 @@ from fastops.cpu import library
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, bind, nothing
 from fastops.cpu.lookup import PROBE_WORK, Resolver, resolver, rows_ahead
-from fastops.cpu.tiles import Cut, Walk, even_block, walk
+from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.plan.ordering import Ordering
 from fastops.plan.pooled import PooledPlan
-from fastops.plan.window import Axis, padded, size, span
+from fastops.plan.window import Axis, even_block, padded, size, span
 
 MAX_COLUMNS = 2048  # of a row, pooled at a time
 

@@ -9,10 +9,10 @@ from fastops.cpu import library
 from fastops.cpu.launch import Launch, Table, bind, moving_work, nothing
 from fastops.cpu.shuffle import ITEM_COST, ROW_COST, Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
-from fastops.cpu.tiles import Cut, Walk, even_block, walk
+from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
-from fastops.plan.window import Axis, Window, in_memory_order, size, span, with_row_axis
+from fastops.plan.window import Axis, Window, even_block, in_memory_order, size, span, with_row_axis
 
 TILE_BYTES = 32 << 10
 AHEAD_BYTES = 4096

@@ -46,10 +46,3 @@ def walk(window: Window, cuts: Sequence[Cut] = ()) -> Walk:
             steps.append(Step(tiles, block, extent, cut, source, target))
             total *= tiles
     return Walk(np.array(steps[::-1], np.int64), len(steps), total)
-
-
-def even_block(extent: int, most: int, multiple: int = 1) -> int:
-    """A block of about `most` that leaves no tiny last tile. It never exceeds a multiple's."""
-    most = max(most // multiple, 1) * multiple
-    tiles = max(-(-extent // most), 1)
-    return max(-(-extent // (tiles * multiple)), 1) * multiple

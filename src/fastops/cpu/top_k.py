@@ -10,10 +10,10 @@ from fastops.cpu import library
 from fastops.cpu.launch import PARALLEL_WORK, Launch, bind, nothing
 from fastops.cpu.staging import BYTES_PER_CYCLE, needs_staging, read_cost
 from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES, VECTOR_BYTES
-from fastops.cpu.tiles import Cut, Walk, even_block, walk
+from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.plan.ordering import Ordering
 from fastops.plan.top_k import TopKPlan
-from fastops.plan.window import Axis, padded, size, span
+from fastops.plan.window import Axis, even_block, padded, size, span
 
 MAX_BLOCK_BYTES = 8192
 TILE_BYTES = 64 << 10

@@ -38,6 +38,9 @@ class Column(NamedTuple):
 
 
 def read_column(operator: str, name: str, value: Any) -> Column:
+    if backends.on_device(value):
+        array = as_array(operator, name, value)
+        return Column("integers", array.shape, array)  # a plan refuses any other dtype
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     if arrow and isinstance(value, arrow.Array | arrow.ChunkedArray):
         return _from_arrow(operator, name, value, arrow)
@@ -55,7 +58,7 @@ def read_column(operator: str, name: str, value: Any) -> Column:
     array = as_array(operator, name, value)
     if array.dtype.kind in "OT":
         return _from_objects(operator, name, array.astype(object, copy=False))
-    if array.dtype.kind in "SU" and isinstance(array, np.ndarray):
+    if array.dtype.kind in "SU":
         return _from_fixed_width(array)
     return Column("integers", array.shape, array)  # a plan refuses any other dtype
 
@@ -203,8 +206,6 @@ def as_indices(operator: str, name: str, value: Any) -> Any:
     """An integer too large for int64 becomes another that is out of any range."""
     if type(value) is np.ndarray and value.dtype.kind != "O":
         return value
-    if backends.on_device(value):
-        return as_array(operator, name, value)
     column = without_nulls(operator, name, read_column(operator, name, value))
     if isinstance(column.values, Text):
         raise TypeError(f"{operator}: {name} holds {column.kind}; integers are required")

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastops import backends, dispatch
 from fastops.errors import BackendError, BadDataError
-from fastops.ops.arrays import as_array, too_wide
+from fastops.ops.arrays import too_wide
 from fastops.ops.columns import Column, Text, read_column, with_offsets, without_nulls
 from fastops.ops.strided_slice import copy
 from fastops.ops.transfer import on_host, to_device
@@ -60,8 +60,6 @@ class IntegerKeys:
     def resolve(self, operator: str, lookups: Any, backend: Any) -> Lookups:
         if type(lookups) is np.ndarray and lookups.dtype.kind in "iu":
             return Lookups(lookups, self.table, self.index)
-        if backends.on_device(lookups) and lookups.dtype.kind in "iu":
-            return Lookups(as_array(operator, "lookups", lookups), self.table, self.index)
         column = _read_lookups(operator, lookups, self.kind)
         array, impossible = column.values, column.nulls
         if isinstance(array, Text):

@@ -110,3 +110,10 @@ def with_row_axis(window: Window) -> tuple[Window, bool]:
     if crosswise:
         outer.append(outer.pop(densest))
     return (*outer, last), crosswise
+
+
+def even_block(extent: int, most: int, multiple: int = 1) -> int:
+    """A block of about `most` that leaves no tiny last tile. It never exceeds a multiple's."""
+    most = max(most // multiple, 1) * multiple
+    tiles = max(-(-extent // most), 1)
+    return max(-(-extent // (tiles * multiple)), 1) * multiple
