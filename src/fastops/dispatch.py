@@ -1,6 +1,7 @@
 """Chooses the back end for a call, and runs the plan there."""
 
 import os
+from collections.abc import Callable
 from functools import cache, partial
 from logging import DEBUG, getLogger
 from typing import Any
@@ -76,7 +77,10 @@ def run(
         results = _route(plan, inputs, None, named_backend(plan.operator, backend))
     else:
         backend, outs = named_backend(plan.operator, backend), outputs.checked(plan, out)
-        results = outputs.filled(plan, outs, partial(_route, plan, inputs, backend=backend))
+        if plan.results[0].dtype.fields is None:
+            results = _route(plan, inputs, outs, backend)
+        else:
+            results = outputs.filled(plan, outs, partial(_route, plan, inputs, backend=backend))
         if outs[0] is not None:
             return results
     # A cached plan may hold an equal dtype that differs in metadata, scalar type or time unit.
@@ -115,16 +119,16 @@ def _first_on_device(arrays: tuple[Any, ...]) -> Any:
 def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason: str) -> list[Any]:
     if log.isEnabledFor(DEBUG):
         log.debug("%s runs on the CPU: %s", plan.operator, reason)
-    cpu = backends.cpu()
+    compute: Callable[..., list[Any]] = backends.cpu().run
     if type(inputs[-1]) is Derived:
         inputs = (*inputs[:-1], inputs[-1].on(None))
-    results: list[Any] = cpu.run(
-        plan, inputs, outs and [outputs.if_direct(o, inputs) for o in outs]
-    )
-    for i, out in enumerate(outs or ()):
+    if outs is None or outputs.are_direct(outs, inputs):
+        return compute(plan, inputs, outs)
+    results = compute(plan, inputs, outputs.only_direct(outs, inputs))
+    for i, out in enumerate(outs):
         if out is not None and out is not results[i]:
             copy = plan_copy(out.shape, results[i].strides, out.dtype, out.strides)
-            (results[i],) = cpu.run(copy, (results[i],), [out])
+            (results[i],) = compute(copy, (results[i],), [out])
     return results
 
 

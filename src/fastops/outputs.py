@@ -85,20 +85,25 @@ def dtype_in(out: Any) -> DType | None:
     return dtype if isinstance(dtype, np.dtype) else None
 
 
-def if_direct(out: Any, inputs: tuple[Any, ...]) -> Any:
-    """A host `out` if a kernel can write straight into it, else None."""
-    if out is None or not out.flags.c_contiguous:
-        return None
-    for x in inputs:
-        if np.may_share_memory(out, x):
-            return None
-    return out
+def are_direct(outs: list[Any], inputs: tuple[Any, ...]) -> bool:
+    """Whether a kernel can write straight into these host arrays."""
+    for out in outs:
+        if out is not None:
+            if not out.flags.c_contiguous:
+                return False
+            for x in inputs:
+                if np.may_share_memory(out, x):
+                    return False
+    return True
+
+
+def only_direct(outs: list[Any], inputs: tuple[Any, ...]) -> list[Any]:
+    return [out if are_direct([out], inputs) else None for out in outs]
 
 
 def as_scalars(results: list[Any], out: Any) -> list[Any]:
     """Results with no axes become NumPy scalars, except those that the caller provided."""
-    given = out if isinstance(out, tuple) else (out,) * len(results)
-    return [
-        result[()] if own is None and isinstance(result, np.ndarray) else result
-        for result, own in zip(results, given, strict=True)
-    ]
+    for i, result in enumerate(results):
+        if type(result) is np.ndarray and (out[i] if isinstance(out, tuple) else out) is None:
+            results[i] = result[()]
+    return results

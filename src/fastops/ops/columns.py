@@ -206,6 +206,8 @@ def as_indices(operator: str, name: str, value: Any) -> Any:
     """An integer too large for int64 becomes another that is out of any range."""
     if type(value) is np.ndarray and value.dtype.kind != "O":
         return value
+    if backends.on_device(value):
+        return as_array(operator, name, value)
     column = without_nulls(operator, name, read_column(operator, name, value))
     if isinstance(column.values, Text):
         raise TypeError(f"{operator}: {name} holds {column.kind}; integers are required")

@@ -1,5 +1,6 @@
 """Converts on_value, off_value, default and fill_value, refusing any that would be damaged."""
 
+from math import copysign
 from numbers import Number
 from typing import Any
 
@@ -9,11 +10,20 @@ from fastops import backends
 from fastops.ops import arrays
 from fastops.ops.arrays import as_array
 from fastops.plan.arguments import refuse_lazy, show
-from fastops.plan.base import DType
+from fastops.plan.base import DType, cached
+
+PLAIN = frozenset({bool, int, float})
 
 
 def exact(operator: str, name: str, value: Any, dtype: DType) -> Any:
     """`value` as an array of `dtype`. Floats may round; nothing may truncate, wrap or overflow."""
+    if type(value) in PLAIN:
+        # 0.0 and -0.0 are equal as cache keys, so the sign is part of the key.
+        return _recent(operator, name, value, dtype, value or copysign(1, value))
+    return _exact(operator, name, value, dtype)
+
+
+def _exact(operator: str, name: str, value: Any, dtype: DType, *_: object) -> Any:
     if backends.on_device(value):
         raise TypeError(f"{operator}: {name} is on a device; it must be a host value")
     if dtype.names and getattr(value, "dtype", None) != dtype:
@@ -37,6 +47,9 @@ def exact(operator: str, name: str, value: Any, dtype: DType) -> Any:
             "pass a value that it holds without truncation or overflow"
         )
     return converted
+
+
+_recent = cached(_exact)
 
 
 def exact_scalar(operator: str, name: str, value: Any, dtype: DType) -> Any:

@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike, DTypeLike
 from fastops import backends, dispatch, outputs
 from fastops.errors import BadDataError
 from fastops.ops.columns import as_indices, first_outside
-from fastops.ops.given import exact_scalar
+from fastops.ops.given import PLAIN, exact_scalar
 from fastops.ops.types import Backend
 from fastops.plan import arguments
 from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, DType, cached
 from fastops.plan.one_hot import OPERATOR, plan_one_hot
 
-_PLAIN = frozenset({bool, int, float})
 _FLOAT32 = np.dtype(np.float32)
 
 
@@ -72,7 +71,7 @@ def one_hot(
     array = as_indices(OPERATOR, "indices", indices)
     if dtype is None and out is not None:
         dtype = outputs.dtype_in(out)
-    plain = type(on_value) in _PLAIN and type(off_value) in _PLAIN
+    plain = type(on_value) in PLAIN and type(off_value) in PLAIN
     if dtype is not None:
         dtype = arguments.dtype_of(OPERATOR, dtype)
     elif plain:
