@@ -2,6 +2,9 @@
 
 import logging
 import pickle
+import threading
+import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -124,14 +127,34 @@ def test_many_threads():
         assert set(answers) == {"right"}
 
 
-def test_threads_share_the_staging_memory_of_a_new_queue(new_queue):
+def test_threads_take_turns_on_each_queue(new_queue, monkeypatch):
+    """NVIDIA's driver crashes otherwise."""
+    busy = defaultdict(threading.Lock)
+
+    def alone(command):
+        def checked(queue, *arguments, **options):
+            assert busy[queue].acquire(blocking=False)
+            time.sleep(1e-4)
+            try:
+                return command(queue, *arguments, **options)
+            finally:
+                busy[queue].release()
+
+        return checked
+
+    for name in ("enqueue_copy", "enqueue_nd_range_kernel", "enqueue_barrier"):
+        monkeypatch.setattr(cl, name, alone(getattr(cl, name)))
+    monkeypatch.setattr(cl.CommandQueue, "flush", alone(cl.CommandQueue.flush))
+    rows = np.arange(3000)[::-1] % 300
+
+    def take(queue, other):
+        return fo.to_host(fo.take(fo.to_device(X, queue), fo.to_device(rows, other), 0))
+
     with ThreadPoolExecutor(8) as pool:
-        for _ in range(10):  # more queues than keep their staging memory
-            made = transfer._recent_stagings.cache_info().misses
-            sent = list(pool.map(fo.to_device, [X] * 8, [new_queue()] * 8))
-            assert transfer._recent_stagings.cache_info().misses == made + 1
-            for there in sent:
-                assert_same(fo.to_host(there), X)
+        for _ in range(3):  # more queues than keep their staging memory
+            queues = [new_queue(), new_queue()]
+            for taken in pool.map(take, queues * 4, queues * 2 + queues[::-1] * 2):
+                assert_same(taken, X[rows])
 
 
 def test_a_device_table_is_a_snapshot_and_pickles():

@@ -61,12 +61,25 @@ def test_index_out_of_range(ops, bad, place, row):
         ops.take(np.zeros((10, *row)), indices, 0)
 
 
-def test_a_large_take_checks_its_indices_every_time(ops):
-    x = np.random.default_rng(0).random((5, 100_000))
+@pytest.mark.parametrize("dtype", ["i1", "u1", ">i2", "<i4", ">u4", "i8", "u8"])
+@pytest.mark.parametrize("step", [1, 2, -1])
+def test_the_bounds_of_a_few_indices(ops, dtype, step):
+    x, lowest = np.arange(10.0), -10 if "i" in dtype else 0
+    for edge, bad in [(9, 10), (lowest, lowest - 1 if lowest else 255)]:
+        indices = np.array([99, 1, 1, edge, 1, 1, 99], dtype)[1:-1][::step]
+        assert_same(ops.take(x, indices), x[indices])
+        indices[len(indices) // 2] = bad
+        with pytest.raises(IndexError, match=f"is {bad};"):
+            ops.take(x, indices)
+
+
+@pytest.mark.parametrize("repeats", [1, 5000])
+def test_a_large_take_checks_its_indices_every_time(ops, repeats):
+    x, good = np.random.default_rng(0).random((5, 100_000 // repeats)), [4, 0, -5] * repeats
     for _ in range(2):
-        assert_same(ops.take(x, [4, 0, -5], 0), x[[4, 0, -5]])
+        assert_same(ops.take(x, good, 0), x[good])
         with pytest.raises(IndexError, match=r"indices\[2\] is 5"):
-            ops.take(x, [4, 0, 5], 0)
+            ops.take(x, [4, 0, 5] * repeats, 0)
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))

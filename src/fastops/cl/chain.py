@@ -1,6 +1,8 @@
 """The commands of one call, each ordered after the one before."""
 
+import contextlib
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +10,10 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from fastops.cl.device import BOARD_BYTES, Stream
+from fastops.cl.device import BOARD_BYTES, stream_of
 from fastops.errors import BackendError
 from fastops.plan.base import DType, Shape, cached
-from fastops.plan.window import c_strides, span, window_of
+from fastops.plan.window import span, window_of
 
 
 @dataclass(slots=True)
@@ -24,69 +26,73 @@ class Bytes:
 
 
 @cached
-def _c_layout(shape: Shape, itemsize: int) -> tuple[int, Shape]:
-    return math.prod(shape), c_strides(shape, itemsize)
-
-
-@cached
 def _bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     return span(window_of(shape, strides, strides), itemsize)
 
 
+def _outside_its_buffer(array: Array) -> ValueError:
+    """PyOpenCL's constructor does not check this."""
+    return ValueError(
+        f"a device array of shape {array.shape}, strides {array.strides} and offset "
+        f"{array.offset} reaches outside its buffer of {array.base_data.size} bytes"
+    )
+
+
+@cached
+def _array_fields(shape: Shape, dtype: DType) -> dict[str, Any]:
+    """PyOpenCL's constructor takes longer than a launch, so it runs once for each layout."""
+    return vars(Array(None, shape, dtype, data=()))
+
+
 class Chain:
-    def __init__(self, stream: Stream) -> None:
-        self.stream, self.queue = stream, stream.queue
+    """Commands may be added only while `lock` is held."""
+
+    __slots__ = "events", "lock", "queue", "stream"
+
+    def __init__(self, queue: cl.CommandQueue, arrays: Iterable[Any]) -> None:
+        """Comes after the device arrays among these."""
+        self.stream, self.queue = stream_of(queue), queue
         self.events: list[cl.Event] = []
-        self._other_queues: list[cl.CommandQueue] = []
+        others = []
+        for array in arrays:
+            if isinstance(array, Array):
+                if array.nbytes:
+                    low, high = _bounds(array.shape, array.strides, array.dtype.itemsize)
+                    if array.offset + low < 0 or array.offset + high > array.base_data.size:
+                        raise _outside_its_buffer(array)
+                self.events += array.events
+                if array.queue is not queue:
+                    others.append(array)
+        self.lock = self._joining(others) if others else self.stream.lock
 
-    def admit(self, array: Array) -> Array:
-        """Order the call after a device array, and check what PyOpenCL's constructor does not."""
-        if array.nbytes:
-            low, high = _bounds(array.shape, array.strides, array.dtype.itemsize)
-            if array.offset + low < 0 or array.offset + high > array.base_data.size:
-                raise ValueError(
-                    f"a device array of shape {array.shape}, strides {array.strides} and offset "
-                    f"{array.offset} reaches outside its buffer of {array.base_data.size} bytes"
-                )
-        self.events += array.events
-        if array.queue is not self.queue:
-            self._admit_from_elsewhere(array)
-        return array
-
-    def _admit_from_elsewhere(self, array: Array) -> None:
-        if array.nbytes and array.context not in (None, self.stream.device.context):
+    @contextlib.contextmanager
+    def _joining(self, arrays: list[Array]) -> Iterator[None]:
+        """Also holds the queues of these arrays."""
+        context = self.stream.device.context
+        if any(x.nbytes and x.context not in (None, context) for x in arrays):
             raise BackendError(
                 "the device arrays belong to different OpenCL contexts; "
                 "move them to one queue with to_host and to_device"
             )
-        if array.queue is not None and array.queue != self.queue:
-            array.queue.flush()  # an event from another queue must be on its way
-            self._other_queues.append(array.queue)
-
-    def close(self, results: list[Array]) -> None:
-        for result in results:
-            # The last event follows all earlier ones. `add_event` would block now and then.
-            result.events[:] = self.events
-        for queue in self._other_queues:
-            # That queue could otherwise change or recycle an array that this call still reads.
+        others = {x.queue for x in arrays if x.context == context} - {None, self.queue}
+        # Locks that are always taken in one order cannot deadlock.
+        streams = sorted([self.stream, *map(stream_of, others)], key=id)
+        with contextlib.ExitStack() as held:
+            for stream in streams:
+                held.enter_context(stream.lock)
+            for queue in others:
+                queue.flush()  # its events must be on their way
+            yield
             self.queue.flush()
-            cl.enqueue_barrier(queue, wait_for=self.events)
-
-    def view(
-        self, buffer: Any, shape: Shape, dtype: DType, strides: Shape, size: int, offset: int = 0
-    ) -> Array:
-        # PyOpenCL's checked constructor takes longer than a launch, and calling a class with
-        # keywords takes half as long again as calling its method.
-        array = object.__new__(Array)
-        Array.__init__(
-            array, None, shape, dtype, data=buffer, offset=offset, strides=strides,
-            _fast=True, _size=size, _context=self.stream.device.context, _queue=self.queue,
-        )  # fmt: skip
-        return array
+            for queue in others:  # it could otherwise change or recycle an array that is still read
+                cl.enqueue_barrier(queue, wait_for=self.events)
 
     def empty(self, shape: Shape, dtype: DType) -> Array:
-        size, strides = _c_layout(shape, dtype.itemsize)
-        return self.view(self.stream.allocate(size * dtype.itemsize), shape, dtype, strides, size)
+        array = object.__new__(Array)
+        array.__dict__ = _array_fields(shape, dtype).copy()
+        array.context, array.queue, array.dtype = self.stream.device.context, self.queue, dtype
+        array.base_data, array.events = self.stream.allocate(array.nbytes), []
+        return array
 
     def scratch(self, nbytes: int) -> Bytes:
         return Bytes(self.stream.allocate(nbytes), nbytes)

@@ -3,9 +3,11 @@
 import contextlib
 import os
 import re
+import threading
 from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import pyopencl as cl
 from pyopencl.tools import ImmediateAllocator, MemoryPool
@@ -111,9 +113,11 @@ class Stream:
 
     def __init__(self, queue: cl.CommandQueue) -> None:
         self.queue, self.device = queue, describe(queue.context, queue.device)
+        # NVIDIA's driver crashes or hangs if two threads add commands to a queue at once.
+        self.lock = threading.Lock()
         self.in_order = not queue.properties & OUT_OF_ORDER
         self.pool = MemoryPool(ImmediateAllocator(queue)) if self.in_order else None
-        self.clear_verdicts: list[Any] = []  # those that refused nothing, and so can serve again
+        self.clear_verdict: Any = None  # one that refused nothing, and so can serve again
         self._most_held = HELD_SHARE * queue.device.global_mem_size
 
     def new_queue(self) -> cl.CommandQueue:
@@ -125,24 +129,32 @@ class Stream:
         return cl.Buffer(self.device.context, flags, hostbuf=bytes(BOARD_BYTES))
 
     def allocate(self, size: int) -> Any:
-        if not size:
-            return None
+        pool = self.pool
         if size >= LARGE_BUFFER:
             if size > self.device.buffer_bytes:
                 raise BackendError(
                     f"an array of {size} bytes does not fit on {self.queue.device.name}, whose "
                     f"limit is {self.device.buffer_bytes}; split the data, or use backend='cpu'"
                 )
+            if pool is not None and pool.managed_bytes - pool.active_bytes > self._most_held:
+                pool.free_held()
             if (
-                self.pool is not None
-                and self.pool.managed_bytes - self.pool.active_bytes > self._most_held
-            ):
-                self.pool.free_held()
-        # The pool rounds sizes up by as much as a sixteenth.
-        if self.pool is None or size > 0.9 * self.device.buffer_bytes:
+                size > 0.9 * self.device.buffer_bytes
+            ):  # the pool rounds up by as much as a sixteenth
+                pool = None
+        if not size:
+            return None
+        if pool is None:
             return cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, size)
-        return self.pool.allocate(size)
+        return pool.allocate(size)
 
 
-# Bounded, so that queues which a program has dropped give their memory back.
-stream_of = lru_cache(maxsize=32)(Stream)
+_streams: WeakValueDictionary[cl.CommandQueue, Stream] = WeakValueDictionary()
+_streams_lock = threading.Lock()
+
+
+@lru_cache(maxsize=32)  # bounded, so that queues which a program has dropped give their memory back
+def stream_of(queue: cl.CommandQueue) -> Stream:
+    """A queue never has two streams, since they would not share a lock."""
+    with _streams_lock:
+        return _streams.setdefault(queue, Stream(queue))

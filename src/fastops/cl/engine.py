@@ -10,7 +10,7 @@ from pyopencl.array import Array
 
 from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table, top_k, transfer
 from fastops.cl.chain import Chain
-from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue, stream_of
+from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue
 from fastops.cl.program import Launch
 from fastops.cl.verdict import Verdict
 from fastops.errors import BackendError, BadDataError
@@ -36,7 +36,7 @@ _PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
 
 
 @cached
-def _launch_for(plan: Plan, device: Device, offsets: tuple[int, ...]) -> Launch:
+def _launch_for(plan: Plan, device: Device, *offsets: int) -> Launch:
     """`offsets`, of the plan's arrays and modulo 16, decide how wide an access can be."""
     return _PREPARE[type(plan)](plan, device, offsets)
 
@@ -59,19 +59,17 @@ def _reporting_failures(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _execute(chain: Chain, plan: Plan, arrays: list[Array]) -> None:
-    launch = _launch_for(plan, chain.stream.device, tuple([array.offset & 15 for array in arrays]))
+def _execute(chain: Chain, plan: Plan, arrays: list[Any]) -> None:
+    stream = chain.stream
+    launch = _launch_for(plan, stream.device, *[array.offset & 15 for array in arrays])
     if not plan.refuses:
         return launch(chain, *arrays)
-    try:
-        verdict = chain.stream.clear_verdicts.pop()
-    except IndexError:
-        verdict = Verdict(chain)
+    verdict, stream.clear_verdict = stream.clear_verdict or Verdict(chain), None
     launch(chain, *arrays, verdict)
     if verdict.refuses(chain):
         cl.wait_for_events(chain.events)  # nothing may still write once the error is raised
         raise BadDataError
-    chain.stream.clear_verdicts.append(verdict)
+    stream.clear_verdict = verdict
 
 
 def _copy(chain: Chain, source: Array, target: Array) -> Array:
@@ -83,7 +81,7 @@ def _copy(chain: Chain, source: Array, target: Array) -> Array:
     return target
 
 
-def _is_direct(out: Array, inputs: list[Array]) -> bool:
+def _is_direct(out: Array, inputs: list[Any]) -> bool:
     """Kernels write aligned, contiguous results, in a buffer that no input lies in."""
     if not out.nbytes or out.offset % 16 or not out.flags.c_contiguous:
         return False
@@ -115,27 +113,25 @@ def run(
     plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, queue: Any, resident: bool
 ) -> list[Any]:
     """Results stay on the device if `resident`, except those for which a host `out` is given."""
-    chain = Chain(stream_of(queue))
-    arrays: list[Array] = []
+    chain = Chain(queue, inputs if outs is None else (*inputs, *outs))
+    arrays: list[Any] = []
     results: list[Any] = []
-    for x in inputs:
-        arrays.append(
-            transfer.upload_in_place(chain, x) if type(x) is np.ndarray else chain.admit(x)
-        )
-    for shape, dtype, _ in plan.results:
-        out = outs and outs[len(results)]
-        direct = isinstance(out, Array) and _is_direct(chain.admit(out), arrays)
-        results.append(out if direct else chain.empty(shape, dtype))
-    _execute(chain, plan, arrays + results)
-    if resident and not outs:
-        chain.close(results)
-        return results
-    delivered = [
-        _deliver(chain, result, outs[i] if outs else None, resident)
-        for i, result in enumerate(results)
-    ]
-    chain.close([result for result in delivered if isinstance(result, Array)])
-    return delivered
+    with chain.lock:
+        for x in inputs:
+            arrays.append(transfer.upload_in_place(chain, x) if type(x) is np.ndarray else x)
+        for shape, dtype, _ in plan.results:
+            out = outs and outs[len(results)]
+            direct = isinstance(out, Array) and _is_direct(out, arrays)
+            results.append(out if direct else chain.empty(shape, dtype))
+        _execute(chain, plan, arrays + results)
+        if outs or not resident:
+            for i, result in enumerate(results):
+                results[i] = _deliver(chain, result, outs and outs[i], resident)
+        for result in results:
+            if isinstance(result, Array):
+                # The last event follows all earlier ones. `add_event` would block now and then.
+                result.events[:] = chain.events
+    return results
 
 
 def _deliver(chain: Chain, result: Array, out: Any, resident: bool) -> Any:
@@ -164,19 +160,20 @@ def has_accelerator() -> bool:
 
 @_reporting_failures
 def to_device(x: Any, queue: Any) -> Array:
-    chain = Chain(stream_of(queue))
-    if isinstance(x, Array):
-        result = _copy(chain, chain.admit(x), chain.empty(x.shape, x.dtype))
-    else:
-        result = transfer.upload(chain, x)
-    chain.close([result])
+    chain = Chain(queue, [x])
+    with chain.lock:
+        if isinstance(x, Array):
+            result = _copy(chain, x, chain.empty(x.shape, x.dtype))
+        else:
+            result = transfer.upload(chain, x)
+    result.events += chain.events
     return result
 
 
 @_reporting_failures
 def to_host(array: Array, out: Any, queue: Any) -> Any:
-    chain = Chain(stream_of(queue))
-    chain.admit(array)
-    if not array.flags.c_contiguous:
-        array = _copy(chain, array, chain.empty(array.shape, array.dtype))
-    return _deliver(chain, array, out, False)
+    chain = Chain(queue, [array])
+    with chain.lock:
+        if not array.flags.c_contiguous:
+            array = _copy(chain, array, chain.empty(array.shape, array.dtype))
+        return _deliver(chain, array, out, False)

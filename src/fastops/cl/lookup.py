@@ -18,7 +18,7 @@ from fastops.cl.program import (
     floor_power,
     nothing,
 )
-from fastops.cl.verdict import Verdict
+from fastops.cl.verdict import EVIDENCE_BYTES, Verdict
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.table import BUCKET_BYTES
 from fastops.plan.window import Axis, collapse, even_block, padded, reach, size
@@ -70,11 +70,32 @@ def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> La
     return bind(device, FILES, "find", macros, arguments, count, _rows_reach(rows))
 
 
-def _check(rows: Rows, device: Device, offset: int) -> Launch:
+def _check_on_host(rows: Rows) -> Launch | None:
+    """None unless the indices are few and contiguous."""
+    window, dtype = rows.indices
+    nbytes = rows.indices.length * dtype.itemsize
+    if nbytes > EVIDENCE_BYTES or any(a.source != a.target * dtype.itemsize for a in window):
+        return None
+
+    def any_outside(evidence: Any) -> bool:
+        indices = evidence.view(dtype)
+        low, high = indices.item(indices.argmin()), indices.item(indices.argmax())  # beats min()
+        return bool(low < -rows.wrap or high >= rows.limit)
+
+    return lambda chain, indices, verdict: verdict.request(chain, indices, nbytes, any_outside)
+
+
+def _check_on_device(rows: Rows, device: Device, offset: int) -> Launch:
     arguments = Find(table.resolver(rows), rows.indices.length, 0)
     macros = table.defines(rows, offset) | {"CHECKS": CHECKS_PER_ITEM}
     items = -(-rows.indices.length // CHECKS_PER_ITEM)
-    return bind(device, FILES, "check", macros, arguments, items, _rows_reach(rows))
+    check = bind(device, FILES, "check", macros, arguments, items, _rows_reach(rows))
+
+    def launch(chain: Chain, indices: Any, verdict: Verdict) -> None:
+        check(chain, indices, verdict)
+        verdict.request_flag(chain)
+
+    return launch
 
 
 def _rows_reach(rows: Rows) -> int:
@@ -94,14 +115,15 @@ def prepare_gather(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -
 
 
 def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
-    gather, nbytes = _gather(plan, device, offsets), plan.results[0].nbytes
-    early = nbytes >= EARLY_CHECK_BYTES and plan.rows.indices.length <= EARLY_CHECK_INDICES
-    check = _check(plan.rows, device, offsets[0]) if early else None
+    gather, rows = _gather(plan, device, offsets), plan.rows
+    check = _check_on_host(rows)
+    long = plan.results[0].nbytes >= EARLY_CHECK_BYTES
+    if not check and long and rows.indices.length <= EARLY_CHECK_INDICES:
+        check = _check_on_device(rows, device, offsets[0])
 
     def launch(chain: Chain, indices: Any, x: Any, result: Any, verdict: Verdict) -> None:
         if check:
             check(chain, indices, verdict)
-            verdict.request(chain)
         gather(chain, indices, x, None, None, result, None if check else verdict)
 
     return launch

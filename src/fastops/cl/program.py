@@ -113,15 +113,35 @@ def _program(device: Device, header: str, files: tuple[str, ...]) -> cl.Program:
         ) from error
 
 
-@lru_cache(maxsize=1024)
-def _kernel(
-    program: cl.Program, name: str, block: DType | None
-) -> tuple[cl.Kernel, threading.Lock]:
+class Kernel:
     """A kernel object holds its arguments, so only one thread at a time may launch it."""
-    kernel = cl.Kernel(program, name)
-    # Without the types, PyOpenCL finds each by trial and error, at 10 µs an argument.
-    kernel.set_scalar_arg_dtypes([None, np.int64] * (kernel.num_args // 2) + [block])
-    return kernel, threading.Lock()
+
+    def __init__(self, program: cl.Program, name: str, block: DType | None) -> None:
+        self.handle, self.lock = cl.Kernel(program, name), threading.Lock()
+        # Without the types, PyOpenCL finds each by trial and error, at 10 µs an argument.
+        self.handle.set_scalar_arg_dtypes([None, np.int64] * (self.handle.num_args // 2) + [block])
+        self._block: object = None
+        self._offsets: list[int] = []
+
+    def set_arguments(self, arrays: tuple[Any, ...], block: object) -> None:
+        """With one block, the same arrays are always None."""
+        if block is self._block:  # in a loop only the buffers change, and they cost a third
+            for i, array in enumerate(arrays):
+                if array is not None:
+                    if array.offset != self._offsets[i]:
+                        break
+                    self.handle.set_arg(2 * i, array.base_data)
+            else:
+                return
+        self._block = None
+        operands: list[Any] = []
+        for array in arrays:
+            operands += (None, 0) if array is None else (array.base_data, array.offset)
+        self.handle.set_args(*operands, block)
+        self._offsets, self._block = operands[1::2], block
+
+
+_kernel = lru_cache(maxsize=1024)(Kernel)
 
 
 def bind(
@@ -149,17 +169,14 @@ def bind(
     }
     lines = [f"#define {macro} {int(value)}" for macro, value in defines.items()]
     program = _program(device, "\n".join([*lines, BASIC_STRUCTS, *structs.values()]), files)
-    kernel, lock = _kernel(program, name, None if in_buffer else np.dtype((np.void, len(block))))
+    kernel = _kernel(program, name, None if in_buffer else np.dtype((np.void, len(block))))
     everyone, group = (-(-items // device.group) * device.group,), (device.group,)
 
     def launch(chain: Chain, *arrays: Any) -> None:
-        operands: list[Any] = []
-        for array in arrays:
-            operands += (None, 0) if array is None else (array.base_data, array.offset)
-        with lock:
-            kernel.set_args(*operands, block)
+        with kernel.lock:
+            kernel.set_arguments(arrays, block)
             done = cl.enqueue_nd_range_kernel(
-                chain.queue, kernel, everyone, group, None, chain.events
+                chain.queue, kernel.handle, everyone, group, None, chain.events
             )
         chain.events = [done]
 

@@ -5,7 +5,6 @@ end's threads copy the next, which also packs or unpacks any strides.
 """
 
 import math
-import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -15,7 +14,7 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops import cpu
-from fastops.cl.chain import Chain
+from fastops.cl.chain import Bytes, Chain
 from fastops.cl.device import Stream
 from fastops.cl.program import constant_buffer
 from fastops.plan.base import Shape
@@ -26,29 +25,22 @@ SLOTS = 3
 # Smaller inputs are copied as their buffer is made, which does not wait for the queue.
 SMALL_BYTES = 64 << 10
 
-# NVIDIA's driver has crashed with several threads pinning memory at once.
-_pinning = threading.RLock()
 
-
-def pinned(queue: cl.CommandQueue, shape: Shape) -> tuple[cl.Buffer, Any]:
-    """A buffer, and its bytes on the host. Only such memory is sure to move in the background.
-
-    The queue must be idle, or other threads would wait for it too.
-    """
+def pinned(stream: Stream, shape: Shape) -> tuple[cl.Buffer, Any]:
+    """A buffer, and its bytes on the host. Only such memory is sure to move in the background."""
+    queue = stream.new_queue()  # whichever thread drops the memory unmaps it there, with no lock
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
     access = cl.map_flags.READ | cl.map_flags.WRITE
-    with _pinning:
-        buffer = cl.Buffer(queue.context, flags, math.prod(shape))
-        return buffer, cl.enqueue_map_buffer(queue, buffer, access, 0, shape, np.uint8)[0]
+    buffer = cl.Buffer(queue.context, flags, math.prod(shape))
+    return buffer, cl.enqueue_map_buffer(queue, buffer, access, 0, shape, np.uint8)[0]
 
 
 class Staging:
     """The pinned memory of one queue, with the event after which each slot is free."""
 
     def __init__(self, stream: Stream) -> None:
-        self.buffer, self.slots = pinned(stream.new_queue(), (SLOTS, PIECE_BYTES))
+        self.buffer, self.slots = pinned(stream, (SLOTS, PIECE_BYTES))
         self.pending: list[cl.Event | None] = [None] * SLOTS
-        self.lock = threading.Lock()
 
     def claim(self, turn: int, size: int) -> Any:
         if (event := self.pending[turn % SLOTS]) is not None:
@@ -56,12 +48,7 @@ class Staging:
         return self.slots[turn % SLOTS, :size]
 
 
-_recent_stagings = lru_cache(maxsize=4)(Staging)
-
-
-def _staging_of(stream: Stream) -> Staging:
-    with _pinning:
-        return _recent_stagings(stream)
+_staging_of = lru_cache(maxsize=4)(Staging)
 
 
 def _as_bytes(x: Any) -> Any:
@@ -92,28 +79,27 @@ def upload(chain: Chain, x: Any) -> Array:
     if not x.nbytes:
         return result
     staging, offset = _staging_of(chain.stream), 0
-    with staging.lock:
-        for turn, piece in enumerate(_pieces(_as_bytes(x))):
-            slot = staging.claim(turn, piece.nbytes)
-            _copy(piece, np.ndarray(piece.shape, piece.dtype, slot))
-            event = cl.enqueue_copy(
-                chain.queue,
-                result.base_data,
-                slot,
-                dst_offset=offset,
-                is_blocking=False,
-                wait_for=chain.events,
-            )
-            chain.queue.flush()
-            staging.pending[turn % SLOTS], chain.events = event, [event]
-            offset += piece.nbytes
+    for turn, piece in enumerate(_pieces(_as_bytes(x))):
+        slot = staging.claim(turn, piece.nbytes)
+        _copy(piece, np.ndarray(piece.shape, piece.dtype, slot))
+        event = cl.enqueue_copy(
+            chain.queue,
+            result.base_data,
+            slot,
+            dst_offset=offset,
+            is_blocking=False,
+            wait_for=chain.events,
+        )
+        chain.queue.flush()
+        staging.pending[turn % SLOTS], chain.events = event, [event]
+        offset += piece.nbytes
     return result
 
 
-def upload_in_place(chain: Chain, x: Any) -> Array:
-    """A copy of the memory that `x` spans, with the strides that its plan was made for."""
+def upload_in_place(chain: Chain, x: Any) -> Bytes:
+    """A copy of the memory that `x` spans, so that the strides in its plan still hold."""
     if not x.nbytes:
-        return chain.view(None, x.shape, x.dtype, x.strides, 0)
+        return Bytes(None, 0)
     low, high = np.lib.array_utils.byte_bounds(x)
     lowest = x[(*(slice(-1, None) if s < 0 else slice(1) for s in x.strides), ...)]
     memory = np.lib.stride_tricks.as_strided(lowest.reshape(1).view(np.uint8), (high - low,), (1,))
@@ -121,7 +107,7 @@ def upload_in_place(chain: Chain, x: Any) -> Array:
     buffer = (
         constant_buffer(chain.stream.device, memory) if small else upload(chain, memory).base_data
     )
-    return chain.view(buffer, x.shape, x.dtype, x.strides, x.size, x.ctypes.data - low)
+    return Bytes(buffer, len(memory), x.ctypes.data - low)
 
 
 def download(chain: Chain, source: Array, target: Any) -> None:
@@ -143,16 +129,15 @@ def download(chain: Chain, source: Array, target: Any) -> None:
         read(target.reshape(-1).view(np.uint8), 0, True)
         return
     staging, pieces, offset = _staging_of(chain.stream), list(_pieces(_as_bytes(target))), 0
-    with staging.lock:
-        for turn in range(len(pieces) + SLOTS - 1):
-            if turn < len(pieces):
-                size = pieces[turn].nbytes
-                staging.pending[turn % SLOTS] = read(staging.claim(turn, size), offset, False)
-                chain.queue.flush()
-                offset += size
-            if (arrived := turn - SLOTS + 1) >= 0:
-                piece = pieces[arrived]
-                _copy(
-                    np.ndarray(piece.shape, piece.dtype, staging.claim(arrived, piece.nbytes)),
-                    piece,
-                )
+    for turn in range(len(pieces) + SLOTS - 1):
+        if turn < len(pieces):
+            size = pieces[turn].nbytes
+            staging.pending[turn % SLOTS] = read(staging.claim(turn, size), offset, False)
+            chain.queue.flush()
+            offset += size
+        if (arrived := turn - SLOTS + 1) >= 0:
+            piece = pieces[arrived]
+            _copy(
+                np.ndarray(piece.shape, piece.dtype, staging.claim(arrived, piece.nbytes)),
+                piece,
+            )

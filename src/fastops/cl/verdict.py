@@ -1,36 +1,62 @@
-"""How a kernel tells the host that it refuses its data."""
+"""How the host learns that a call's data is refused."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import Any
+
 import pyopencl as cl
 
 from fastops.cl.chain import Chain
 from fastops.cl.transfer import pinned
 
 FLAG_BYTES = 4
+# Fetching and judging this much data takes the host less time than launching a kernel for it.
+EVIDENCE_BYTES = 32 << 10
+
+Judge = Callable[[Any], bool]  # takes bytes that were fetched; True refuses the data
+
+
+def _is_set(flag: Any) -> bool:
+    return bool(flag.tobytes() != bytes(FLAG_BYTES))
 
 
 class Verdict:
-    """A flag that kernels take as an array, and set. It can be read while later ones run."""
+    """A flag that kernels take as an array, and set. Evidence can arrive while later ones run."""
 
     def __init__(self, chain: Chain) -> None:
         self.base_data, self.offset = chain.zero(chain.scratch(FLAG_BYTES)).base_data, 0
-        # On the call's own queue, the read would hold up the next kernel.
-        self._queue = chain.stream.new_queue()
-        self._buffer, memory = pinned(self._queue, (FLAG_BYTES,))
-        self._flag = memory.view(np.uint32)
-        self._arrival: cl.Event | None = None
+        self._side_queue = chain.stream.new_queue()
+        self._buffer, self._memory = pinned(chain.stream, (EVIDENCE_BYTES,))
+        self._awaited: tuple[cl.Event, Any, Judge] | None = None
 
-    def request(self, chain: Chain) -> cl.Event:
-        """No later kernel may be given the flag: it could be serving another call by then."""
-        if self._arrival is None:
-            chain.queue.flush()
-            self._arrival = cl.enqueue_copy(
-                self._queue, self._flag, self.base_data, is_blocking=False, wait_for=chain.events
-            )
-            self._queue.flush()
-        return self._arrival
+    def request(self, chain: Chain, array: Any, nbytes: int, judge: Judge) -> None:
+        """Let the verdict rest on the first bytes of an array."""
+        self._awaited = self._fetch(chain.queue, chain, array, nbytes, judge)
+
+    def request_flag(self, chain: Chain) -> None:
+        """On the call's own queue, the read would hold up the next kernel.
+
+        No later kernel may be given the flag: it could be serving another call by then.
+        """
+        chain.queue.flush()
+        self._awaited = self._fetch(self._side_queue, chain, self, FLAG_BYTES, _is_set)
+        self._side_queue.flush()
 
     def refuses(self, chain: Chain) -> bool:
-        self.request(chain).wait()
-        self._arrival = None
-        return bool(self._flag[0])
+        awaited = self._awaited or self._fetch(chain.queue, chain, self, FLAG_BYTES, _is_set)
+        (arrival, evidence, judge), self._awaited = awaited, None
+        arrival.wait()
+        return judge(evidence)
+
+    def _fetch(
+        self, queue: cl.CommandQueue, chain: Chain, array: Any, nbytes: int, judge: Judge
+    ) -> tuple[cl.Event, Any, Judge]:
+        evidence = self._memory[:nbytes]
+        arrival = cl.enqueue_copy(
+            queue,
+            evidence,
+            array.base_data,
+            src_offset=array.offset,
+            is_blocking=False,
+            wait_for=chain.events,
+        )
+        return arrival, evidence, judge
