@@ -42,6 +42,18 @@ def test_rows_of_every_size(ops, width):
     assert_same(ops.take(x, indices, 0), x[indices])
 
 
+@pytest.mark.parametrize("width", [1, 2, 4, 8])
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i4", ">i4", "u4", "i8"])
+def test_elements_of_a_flat_array(ops, width, dtype):
+    rng = np.random.default_rng(width)
+    x = arrays.random_bits(rng, (127 + 129 * (dtype == "u1"),), np.dtype(f"u{width}"))
+    indices = rng.integers(0, len(x), (7, 9001)).astype(dtype)
+    if "i" in dtype:
+        indices[3] -= np.int8(127)
+    for view in indices, indices.T:
+        assert_same(ops.take(x, view), x[view])
+
+
 @pytest.mark.parametrize("length", [3000, 100_000, 300_000])
 def test_many_indices_into_each_of_several_long_rows(ops, length):
     rng = np.random.default_rng(length)

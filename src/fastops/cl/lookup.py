@@ -72,9 +72,9 @@ def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> La
 
 def _check_on_host(rows: Rows) -> Launch | None:
     """None unless the indices are few and contiguous."""
-    window, dtype = rows.indices
+    dtype = rows.indices.dtype
     nbytes = rows.indices.length * dtype.itemsize
-    if nbytes > EVIDENCE_BYTES or any(a.source != a.target * dtype.itemsize for a in window):
+    if nbytes > EVIDENCE_BYTES or not rows.indices.contiguous:
         return None
 
     def any_outside(evidence: Any) -> bool:

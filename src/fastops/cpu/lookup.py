@@ -9,7 +9,7 @@ from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, bind, moving_work, nothing
 from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
-from fastops.cpu.variants import item_class
+from fastops.cpu.variants import PICKED_TYPES, WIDTHS, item_class
 from fastops.plan.lookup import FindPlan, GatherPlan, Rows
 from fastops.plan.table import SEED
 from fastops.plan.window import Axis, Window, even_block, padded, size
@@ -22,6 +22,9 @@ CROSSWISE_RUN = 16
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
+# Up to this size of source, a bare loop beats one that prefetches single elements.
+PICKED_BYTES = 4 << 20
+PICK_WORK = 20
 
 _ZEROS = np.zeros(TILE_BYTES, np.uint8)
 
@@ -41,6 +44,12 @@ class Find(NamedTuple):
     resolver: Resolver
     walk: Walk
     gives_rows: int
+
+
+class Pick(NamedTuple):
+    resolver: Resolver
+    walk: Walk
+    in_place: int  # whether the indices can be used as they lie
 
 
 class Gather(NamedTuple):
@@ -71,13 +80,25 @@ def rows_ahead(row_bytes: int) -> int:
     return max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4)
 
 
+def _blocks(count: int) -> Walk:
+    return walk((Axis(count, 0, 0),), [Cut(0, even_block(count, BLOCK, 64))])
+
+
 def prepare_find(plan: FindPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
-    tiles = walk((Axis(count, 0, 0),), [Cut(0, even_block(count, BLOCK, 64))])
+    tiles = _blocks(count)
     arguments = Find(resolver(plan.rows), tiles, plan.results[0].dtype.kind == "i")
     return bind(library.address("lookup.find"), arguments, tiles.tiles, count * PROBE_WORK)
+
+
+def _pick(rows: Rows, width: int) -> Launch:
+    indices, tiles = rows.indices, _blocks(rows.indices.length)
+    in_place = indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
+    kernel = library.address("lookup.pick", indices.dtype.name if in_place else "int64", width)
+    arguments = Pick(resolver(rows), tiles, in_place)
+    return bind(kernel, arguments, tiles.tiles, indices.length * PICK_WORK)
 
 
 def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int]:
@@ -130,6 +151,9 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
+    flat = not (plan.outer or plan.inner) and plan.source_step == plan.item and plan.item in WIDTHS
+    if plan.refuses and flat and plan.rows.limit * plan.item <= PICKED_BYTES:
+        return _pick(plan.rows, plan.item)
     # With nothing to move, the indices still have to be checked or probed.
     moves = plan.results[0].nbytes > 0
     before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))

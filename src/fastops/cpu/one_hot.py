@@ -11,7 +11,6 @@ from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import WHOLE, Cut, Walk, walk
 from fastops.cpu.variants import WIDTHS, item_class
 from fastops.plan.base import UINT8
-from fastops.plan.indices import Indices
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.window import Axis, even_block
 
@@ -96,7 +95,7 @@ def prepare(plan: OneHotPlan) -> Launch:
     plane = inner * width
     window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)
     tiles = walk(window, [Cut(2, inners), Cut(0, outers), Cut(1, labels)])
-    ready = plan.indices == Indices((Axis(plan.indices.length, 1, 1),), UINT8) and not plan.refuses
+    ready = plan.indices.contiguous and plan.indices.dtype == UINT8 and not plan.refuses
     byte = np.arange(LINES_BYTES)
     arguments = OneHot(
         reader(plan.indices, index_width),

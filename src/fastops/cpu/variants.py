@@ -17,6 +17,7 @@ INDEX_TYPES = ["bool", *(f"{sign}int{8 * width}" for sign in ("", "u") for width
 ITEM_CLASSES = [(piece, exact) for piece in (1, 2, 4, 8, 16, 32, 64) for exact in (True, False)]
 ITEM_CLASSES.remove((1, False))
 MAX_SHUFFLE_LOADS = 4
+PICKED_TYPES = ["uint8", "int32", "int64"]  # the usual indices; others are widened first
 
 VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "driver.entry": [()],
@@ -43,6 +44,7 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "lookup.bounded": [()],
     "lookup.find": [()],
     "lookup.gather": ITEM_CLASSES,
+    "lookup.pick": [(kind, width) for kind in PICKED_TYPES for width in WIDTHS],
     "top_k_rows.rows": KEY_FORMATS,
     "top_k_columns.columns": KEY_FORMATS,
     "pooled.pooled": [(name, maximum) for name in FLOAT_FORMATS for maximum in (False, True)],

@@ -15,6 +15,10 @@ class Indices(NamedTuple):
         return size(self.window)
 
     @property
+    def contiguous(self) -> bool:
+        return all(axis.source == axis.target * self.dtype.itemsize for axis in self.window)
+
+    @property
     def signed(self) -> bool:
         return self.dtype.kind == "i"
 

@@ -34,6 +34,9 @@ def copy_bytes(target: int, source: int, size: int) -> None:
     if size <= LINE_BYTES:
         copy_short(target, source, size)
         return
+    if size <= 2 * LINE_BYTES:
+        move_ends(target, source, size, LINE_BYTES)
+        return
     if size >= MEMCPY_BYTES:
         memcpy(target, source, size)
         return
