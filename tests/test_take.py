@@ -52,6 +52,19 @@ def test_elements_of_a_flat_array(ops, width, dtype):
         indices[3] -= np.int8(127)
     for view in indices, indices.T:
         assert_same(ops.take(x, view), x[view])
+    planes = np.stack([x, x + 1, x + 2])[::-1]
+    assert_same(ops.take(planes, indices, 1), planes[:, indices])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_elements_of_an_array_beyond_the_cache(ops, dtype):
+    x = np.arange(1_500_000, dtype="f4")
+    indices = np.random.default_rng(0).integers(0, len(x), 5000, dtype)
+    indices[3000:] -= len(x)
+    assert_same(ops.take(x, indices), x[indices])
+    indices[100] = len(x)
+    with pytest.raises(IndexError, match=r"indices\[100\]"):
+        ops.take(x, indices)
 
 
 @pytest.mark.parametrize("length", [3000, 100_000, 300_000])

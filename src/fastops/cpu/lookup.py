@@ -20,11 +20,10 @@ LOOP_COST = 12  # of starting a loop, in units of a store to a line of its own
 STRIDED_RUN = 128
 CROSSWISE_RUN = 16
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
+PICK_WORK = 20  # and so does taking one element, for this many
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
-# Up to this size of source, a bare loop beats one that prefetches single elements.
-PICKED_BYTES = 4 << 20
-PICK_WORK = 20
+UNFETCHED_BYTES = 4 << 20  # up to this size of source, prefetching single elements gains nothing
 
 _ZEROS = np.zeros(TILE_BYTES, np.uint8)
 
@@ -50,6 +49,7 @@ class Pick(NamedTuple):
     resolver: Resolver
     walk: Walk
     in_place: int  # whether the indices can be used as they lie
+    ahead: int
 
 
 class Gather(NamedTuple):
@@ -80,8 +80,8 @@ def rows_ahead(row_bytes: int) -> int:
     return max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4)
 
 
-def _blocks(count: int) -> Walk:
-    return walk((Axis(count, 0, 0),), [Cut(0, even_block(count, BLOCK, 64))])
+def _blocks(count: int, outer: Window = ()) -> Walk:
+    return walk((*outer, Axis(count, 0, 0)), [Cut(-1, even_block(count, BLOCK, 64))])
 
 
 def prepare_find(plan: FindPlan) -> Launch:
@@ -93,12 +93,23 @@ def prepare_find(plan: FindPlan) -> Launch:
     return bind(library.address("lookup.find"), arguments, tiles.tiles, count * PROBE_WORK)
 
 
-def _pick(rows: Rows, width: int) -> Launch:
-    indices, tiles = rows.indices, _blocks(rows.indices.length)
+def _picks(plan: GatherPlan) -> bool:
+    """Whether this takes single elements from contiguous runs.
+
+    One block of indices for many runs is better resolved once, as `gather` does.
+    """
+    single = not plan.inner and plan.source_step == plan.item and plan.item in WIDTHS
+    many = not plan.outer or (size(plan.outer) > 0 and plan.rows.indices.length > BLOCK)
+    return plan.refuses and single and many
+
+
+def _pick(plan: GatherPlan) -> Launch:
+    indices, tiles = plan.rows.indices, _blocks(plan.rows.indices.length, plan.outer)
     in_place = indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
-    kernel = library.address("lookup.pick", indices.dtype.name if in_place else "int64", width)
-    arguments = Pick(resolver(rows), tiles, in_place)
-    return bind(kernel, arguments, tiles.tiles, indices.length * PICK_WORK)
+    kernel = library.address("lookup.pick", indices.dtype.name if in_place else "int64", plan.item)
+    cached = size(plan.outer) * plan.rows.limit * plan.item <= UNFETCHED_BYTES
+    arguments = Pick(resolver(plan.rows), tiles, in_place, 0 if cached else MAX_AHEAD)
+    return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * PICK_WORK)
 
 
 def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int]:
@@ -151,9 +162,8 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
-    flat = not (plan.outer or plan.inner) and plan.source_step == plan.item and plan.item in WIDTHS
-    if plan.refuses and flat and plan.rows.limit * plan.item <= PICKED_BYTES:
-        return _pick(plan.rows, plan.item)
+    if _picks(plan):
+        return _pick(plan)
     # With nothing to move, the indices still have to be checked or probed.
     moves = plan.results[0].nbytes > 0
     before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))

@@ -49,6 +49,9 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
 
     @helper
     def best_block(row: int, size: int, order: Ordering, from_end: bool) -> tuple[int, int]:
+        # Where NaNs are common, a row's first vector settles it.
+        if floating and not from_end and bits(keys_of(load(kind, row), order) == order.ceiling):
+            return order.ceiling, 0
         best, found = LOWEST, 0
         last = row + size - VECTOR_BYTES
         for block in range(row, row + size, BLOCK_BYTES):

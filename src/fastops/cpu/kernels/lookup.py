@@ -81,38 +81,48 @@ def find() -> Callable[..., int]:
 def _picker(index: Any, width: int) -> Any:
     index_width = index.bitwidth // 8
 
-    def pick_all(target: int, x: int, indices: int, count: int, limit: int) -> bool:
-        """Gives up at an index that is negative or too large."""
-        for i in range(count):
-            row = load(index, indices + i * index_width)
-            if not below(row, limit):
-                return False
+    @helper
+    def pick_one(target: int, x: int, indices: int, i: int, limit: int) -> bool:
+        row = load(index, indices + i * index_width)
+        if below(row, limit):
             move_piece(target + i * width, x + row * width, width)
+        return below(row, limit)
+
+    def pick_all(target: int, x: int, indices: int, count: int, limit: int, ahead: int) -> bool:
+        """Gives up at an index that is negative or too large."""
+        fetching = max(count - ahead, 0) if ahead else 0
+        for i in range(fetching):
+            prefetch(x + load(index, indices + (i + ahead) * index_width) * width)
+            if not pick_one(target, x, indices, i, limit):
+                return False
+        for i in range(fetching, count):
+            if not pick_one(target, x, indices, i, limit):
+                return False
         return True
 
     return helper(pick_all, unrolled=True)
 
 
 def pick(index_type: str, width: int) -> Callable[..., int]:
-    """A take from a flat, contiguous array, in one pass. Arrays: (indices, x, result)."""
+    """A take of single elements from contiguous runs, in one pass. Arrays: (indices, x, result)."""
     index = getattr(types, index_type)
     index_width = index.bitwidth // 8
     pick_given, pick_resolved = _picker(index, width), _picker(types.int64, width)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Pick, arguments)
-        indices, x, limit = word(arrays, 0), word(arrays, 1), a.resolver.limit
-        rows = scratch(ROWS_BYTES)
+        indices, limit, rows = word(arrays, 0), a.resolver.limit, scratch(ROWS_BYTES)
         for number in range(first, end):
             tile = locate(a.walk, number)
-            start, count = tile.start, tile.counts[0]
-            given, target = indices + start * index_width, word(arrays, 2) + start * width
+            start, count, x = tile.start, tile.counts[0], word(arrays, 1) + tile.source
+            target = word(arrays, 2) + tile.target + start * width
+            given = indices + start * index_width
             if not a.in_place:
                 call(a.resolver.reader.read, (arguments, indices, start, count, rows))
                 given = rows
-            if not pick_given(target, x, given, count, limit):
+            if not pick_given(target, x, given, count, limit, a.ahead):
                 call(a.resolver.resolve, (arguments, indices, 0, start, count, rows))
-                if not pick_resolved(target, x, rows, count, limit):
+                if not pick_resolved(target, x, rows, count, limit, a.ahead):
                     return 0
         return 1
 
