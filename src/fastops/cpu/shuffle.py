@@ -14,10 +14,13 @@ from fastops.cpu.target import PERMUTE_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS
 from fastops.plan.window import UNIT, Axis, Window, with_row_axis
 
-# Times, in units of one load and permutation.
-CHUNK_COST = 1.5
-ROW_COST = 3
-ITEM_COST = 1.3  # of moving one item without this kernel
+# Times, in units of moving one item without this kernel. They are fitted to random views.
+LOAD_COST = 1 + PERMUTE_BYTES / 20  # with its permutation
+CHUNK_COST = 1
+FAR_CHUNK_COST = 12  # across rows that are this far apart, a tile is too narrow to fill lines
+FAR_BYTES = 256
+ROW_COST = 4
+PLANE_COST = 70  # a tile has the rows of only one
 
 
 class Pattern(NamedTuple):
@@ -42,6 +45,14 @@ def _cover(offsets: list[int]) -> list[int]:
     return starts
 
 
+def _cover_of_rows(row: Axis, chunk: list[int], loads: list[int]) -> list[int] | None:
+    """As many vectors as `loads` that hold this chunk of every row, if there are such."""
+    if len(loads) == 1 or row.extent > MAX_SHUFFLE_LOADS:
+        return None
+    shared = _cover([offset + i * row.source for i in range(row.extent) for offset in chunk])
+    return shared if len(shared) == len(loads) else None
+
+
 def find_pattern(window: Window, item: int, best_cost: float) -> Pattern | None:
     """The cheapest way to shuffle, or None if none costs less than `best_cost` a byte."""
     best = None
@@ -52,6 +63,9 @@ def find_pattern(window: Window, item: int, best_cost: float) -> Pattern | None:
         run = window[rank - 1]
         if run.target != len(period):
             break
+        (*_, row, _), crosswise = with_row_axis(window[:rank])
+        per_row = ROW_COST + PLANE_COST / row.extent
+        per_store = FAR_CHUNK_COST if crosswise and abs(run.source) > FAR_BYTES else CHUNK_COST
         most = min(PERMUTE_BYTES // len(period), run.extent)
         offsets = [i * run.source + offset for i in range(most) for offset in period]
         fitting = (PERMUTE_BYTES * loads // max(abs(run.source), 1) for loads in range(1, 5))
@@ -59,7 +73,9 @@ def find_pattern(window: Window, item: int, best_cost: float) -> Pattern | None:
             chunk = offsets[: periods * len(period)]
             starts = _cover(chunk)
             chunks = -(-run.extent // periods)
-            cost = (chunks * (len(starts) + CHUNK_COST) + ROW_COST) / (run.extent * len(period))
+            shared = crosswise and _cover_of_rows(row, chunk, starts)
+            per_chunk = len(starts) * LOAD_COST / (2 if shared else 1) + per_store
+            cost = (chunks * per_chunk + per_row) / (run.extent * len(period))
             if len(starts) <= MAX_SHUFFLE_LOADS and cost < best_cost:
                 best, best_cost = (window[:rank], chunk, starts), cost
         if most < run.extent:
@@ -71,10 +87,8 @@ def find_pattern(window: Window, item: int, best_cost: float) -> Pattern | None:
 def _tabulate(window: Window, chunk: list[int], loads: list[int]) -> Pattern:
     (*outer, row, run), crosswise = with_row_axis(window)
     outputs = UNIT
-    if crosswise and len(loads) > 1 and row.extent <= MAX_SHUFFLE_LOADS:
-        shared = _cover([offset + i * row.source for i in range(row.extent) for offset in chunk])
-        if len(shared) == len(loads):
-            window, outputs, loads = (*outer, run), row, shared
+    if crosswise and (shared := _cover_of_rows(row, chunk, loads)):
+        window, outputs, loads = (*outer, run), row, shared
     offsets = np.add.outer(
         np.arange(outputs.extent) * outputs.source, np.resize(chunk, PERMUTE_BYTES)
     )

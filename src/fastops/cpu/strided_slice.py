@@ -7,7 +7,7 @@ import numpy as np
 
 from fastops.cpu import library
 from fastops.cpu.launch import Launch, Table, bind, moving_work, nothing
-from fastops.cpu.shuffle import ITEM_COST, ROW_COST, Pattern, find_pattern
+from fastops.cpu.shuffle import Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import WIDTHS, item_class
@@ -24,6 +24,9 @@ SHORT_LOOP = 8
 TRANSPOSE_SCRATCH = 72 << 10
 TRANSPOSE_ROW_BYTES = 512
 NEAR_ROW_BYTES = 256
+ALIASING_BYTES = 256  # lines that are multiples of this apart share a quarter of a cache's sets
+UNCACHED_BYTES = 8 << 20
+FOLLOWED_STREAMS = 24  # fewer far-apart rows than this are prefetched by the hardware
 
 
 class Items(NamedTuple):
@@ -63,6 +66,7 @@ class Transpose(NamedTuple):
     stages: int
     staged_pitch: int
     ahead: int
+    fetched: int  # bytes for each row
 
 
 Choice = tuple[int, Items | Shuffle | Transpose]
@@ -74,8 +78,7 @@ def prepare(plan: CopyPlan) -> Launch:
         return nothing
     choice = None
     if nbytes >= VECTOR_KERNEL_BYTES and plan.window and plan.window[-1].target == plan.item:
-        by_items = (ITEM_COST + ROW_COST / _item_window(plan)[0][-1].extent) / plan.item
-        transposing = _transpose_cost(plan)
+        by_items, transposing = _items_cost(plan), _transpose_cost(plan)
         pattern = find_pattern(plan.window, plan.item, min(by_items, transposing))
         if pattern is not None:
             choice = _shuffle(plan, pattern)
@@ -94,6 +97,19 @@ def _item_window(plan: CopyPlan) -> tuple[Window, bool]:
     if crosswise and column.extent < min(SHORT_LOOP, row.extent, LINE_BYTES / plan.item):
         row, column = column, row
     return (*outer, row, column), crosswise
+
+
+def _items_cost(plan: CopyPlan) -> float:
+    """For each byte, in the units of `shuffle.py`."""
+    (*_, column), crosswise = _item_window(plan)
+    _, one_piece = item_class(plan.item)
+    cost = ((1 if one_piece else 3) + 5 / column.extent) / plan.item
+    if crosswise and column.extent < FOLLOWED_STREAMS:
+        return cost
+    if crosswise and column.source % ALIASING_BYTES == 0:
+        return 3 * cost
+    low, high = span(plan.window, plan.item)
+    return cost * (2 if high - low > UNCACHED_BYTES else 1)  # the other kernels prefetch
 
 
 def _items(plan: CopyPlan) -> Choice:
@@ -157,13 +173,11 @@ def _transpose_cost(plan: CopyPlan) -> float:
     if not crosswise or width not in WIDTHS:
         return math.inf
     lanes = VECTOR_BYTES // width
-    cost = max(row.extent * width, 16) * max(column.extent, lanes) / 10 + 30
-    cost += 4 * row.extent * (column.extent < lanes)
+    cost = 16 * lanes * -(-row.extent * width // 16) * -(-column.extent // lanes) / 7 + 4
+    cost += 3 * row.extent * (column.extent < lanes)
     if _stages(row, column, width):
-        cost += column.extent * (12 + row.extent * (abs(row.source) != width))
-    # Far-apart rows are as bad for the cache when items are moved one by one.
-    far = abs(column.source) > NEAR_ROW_BYTES and min(row.extent, column.extent) >= 16
-    return cost / (row.extent * column.extent * width) / (3 if far else 1)
+        cost += column.extent * (19 + 0.8 * row.extent * (abs(row.source) != width))
+    return cost / (row.extent * column.extent * width)
 
 
 def _transpose(plan: CopyPlan) -> Choice:
@@ -188,5 +202,6 @@ def _transpose(plan: CopyPlan) -> Choice:
         stages=_stages(row, column, width),
         staged_pitch=pitch,
         ahead=16 * column.source,
+        fetched=row.source if row.source <= LINE_BYTES else 0,
     )
     return library.address("strided_slice.transpose", width), arguments

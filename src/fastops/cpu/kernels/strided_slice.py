@@ -225,7 +225,7 @@ def transpose(width: int) -> Callable[..., int]:
                 if a.stages or source + reach > x + a.limit:
                     for i in range(columns):
                         line = source + i * stride
-                        prefetch_range(line + a.ahead, rows * width)
+                        prefetch_range(line + a.ahead, rows * a.fetched)
                         call(a.stage, (staged + i * a.staged_pitch, line, rows, a.row.source, 0))
                     source, stride = staged, a.staged_pitch
                 target = word(arrays, 1) + a.result_offset + tile.target + plane * a.plane.target
