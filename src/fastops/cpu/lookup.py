@@ -23,7 +23,10 @@ PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this man
 PICK_WORK = 20  # and so does taking one element, for this many
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
-UNFETCHED_BYTES = 4 << 20  # up to this size of source, prefetching single elements gains nothing
+# Prefetching single elements gains nothing in a source of up to this size, or in runs of twice
+# the size whose lines are each read this many times.
+UNFETCHED_BYTES = 4 << 20
+REUSES = 16
 
 _ZEROS = np.zeros(TILE_BYTES, np.uint8)
 
@@ -107,7 +110,9 @@ def _pick(plan: GatherPlan) -> Launch:
     indices, tiles = plan.rows.indices, _blocks(plan.rows.indices.length, plan.outer)
     in_place = indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
     kernel = library.address("lookup.pick", indices.dtype.name if in_place else "int64", plan.item)
-    cached = size(plan.outer) * plan.rows.limit * plan.item <= UNFETCHED_BYTES
+    run_bytes = plan.rows.limit * plan.item
+    reused = indices.length * LINE_BYTES > REUSES * run_bytes
+    cached = (run_bytes // 2 if reused else run_bytes * size(plan.outer)) <= UNFETCHED_BYTES
     arguments = Pick(resolver(plan.rows), tiles, in_place, 0 if cached else MAX_AHEAD)
     return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * PICK_WORK)
 
@@ -122,7 +127,7 @@ def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int
     def cost(extent: int, source: int, target: int) -> float:
         """Of an item: its share of the loop's set-up, and of the lines that it reads and writes."""
         read, written = (min(max(abs(stride) - item, 0), LINE_BYTES) for stride in (source, target))
-        return LOOP_COST / extent + (read / 2 + written) / LINE_BYTES
+        return LOOP_COST / extent / (1 + item // LINE_BYTES) + (read / 2 + written) / LINE_BYTES
 
     others = [i for i in range(len(axes)) if i != indexed]
     first = min(others, key=lambda i: cost(*axes[i]))

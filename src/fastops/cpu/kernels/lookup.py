@@ -95,7 +95,7 @@ def _picker(index: Any, width: int) -> Any:
             prefetch(x + load(index, indices + (i + ahead) * index_width) * width)
             if not pick_one(target, x, indices, i, limit):
                 return False
-        for i in range(fetching, count):
+        for i in range(fetching, count):  # noqa: SIM110  (Numba has no generators here)
             if not pick_one(target, x, indices, i, limit):
                 return False
         return True

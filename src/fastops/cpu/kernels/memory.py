@@ -10,6 +10,7 @@ from fastops.cpu.target import LINE_BYTES, MASKED_BYTES
 
 # From here the C library wins: it can write whole lines without reading them first.
 MEMCPY_BYTES = 8192
+TWO_LINES = 2 * LINE_BYTES
 
 
 @helper
@@ -34,8 +35,11 @@ def copy_bytes(target: int, source: int, size: int) -> None:
     if size <= LINE_BYTES:
         copy_short(target, source, size)
         return
-    if size <= 2 * LINE_BYTES:
+    if size <= TWO_LINES:
         move_ends(target, source, size, LINE_BYTES)
+        return
+    if size <= 2 * TWO_LINES:
+        move_ends(target, source, size, TWO_LINES)
         return
     if size >= MEMCPY_BYTES:
         memcpy(target, source, size)
@@ -74,8 +78,10 @@ def strided_mover(piece: int, exact: bool) -> Any:
 
 @helper
 def prefetch_range(address: int, size: int) -> None:
-    for line in range(address & -LINE_BYTES, address + size, LINE_BYTES):
-        prefetch(line)
+    """A count of lines that depended on the address would be mispredicted."""
+    for offset in range(0, size, LINE_BYTES):
+        prefetch(address + offset)
+    prefetch(address + size - 1)
 
 
 @cache
