@@ -125,6 +125,14 @@ def test_rows_past_32_bits_of_a_broadcast_axis(ops, count):
     assert_same(result, np.tile(row, (count, 1)))
 
 
+@pytest.mark.parametrize("indices", [[1], [1, 2]])
+def test_an_empty_result_touches_no_memory(ops, indices):
+    x, memory = np.ones((3, 4), "u1"), np.zeros((3, len(indices)), "u1")
+    ops.take(x[:0], indices, 1, out=memory[:0])
+    assert not memory.any()
+    assert ops.take(np.empty((0, 10**12)), [10**12 - 1], 1).shape == (0, 1)
+
+
 def test_lists_and_scalars(ops):
     assert type(ops.take([1.5, 2.5], -1)) is np.float64
     assert_same(ops.take([1.5, 2.5], []), np.zeros(0))

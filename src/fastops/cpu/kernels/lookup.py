@@ -212,7 +212,7 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
             )
             # The default is laid out like the result, or like one row of it.
             default = word(arrays, 2) + tile.target + resolved * (a.default_step - a.target_step)
-            if a.by_rows:
+            if a.moves and a.by_rows:
                 by_rows(a, tile, rows, x, default, result)
             elif a.moves:
                 by_columns(a, tile, rows, x, default, result)
