@@ -29,6 +29,9 @@ LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
+LONG_ROW = 128
+# A short row's set-up takes as long as reading this many bytes in scattered pieces.
+ROW_SETUP_BYTES = 512
 WINNER_BYTES = 16
 MAX_POSTS = BOARD_BYTES // 20  # in winners.cl, a post has four words and at most one count
 
@@ -76,8 +79,10 @@ def _one_wave(device: Device) -> int:
     return device.busy_items // 2
 
 
-def _batch(kind: int, steps: int) -> int:
+def _batch(kind: int, steps: int, order: Ordering) -> int:
     """The loads that a work-item has in flight. A last batch is padded with repeats."""
+    if kind == ROWS and order.floating and order.width == 8 and steps >= LONG_ROW:
+        return 8  # their keys take so long that shorter batches leave the memory idle
     if kind != COLUMNS:
         return 6 if kind == SHORT_ROWS else 4
     return min((8, 7, 4), key=lambda batch: -steps % batch // (steps / 16 + 1))
@@ -148,7 +153,9 @@ def _choose(plan: ArgMinMaxPlan, device: Device, reduced: Window, aligned: int) 
         return _short_rows(plan, device)
     if size(plan.kept) > reduced[longest].extent:
         return _columns(plan, device, reduced, longest, aligned or 1)
-    return _rows(plan, device, reduced, longest, not aligned)
+    scattered = densest.extent * min(reduced[longest].source, 128)
+    axis = len(reduced) - 1 if scattered >= ROW_SETUP_BYTES else longest
+    return _rows(plan, device, reduced, axis, not aligned)
 
 
 def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
@@ -194,7 +201,7 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         macros = key_defines(device, order, lanes, bytewise) | {
             "TRAVERSAL": kind,
             "POSTS": posts,
-            "BATCH": _batch(kind, run.extent // chosen.segments),
+            "BATCH": _batch(kind, run.extent // chosen.segments, order),
             "ONE_RUN": kind != COLUMNS or not others,
             # Parts that take turns along a run read next to each other, unless slabs lie between.
             "TAKES_TURNS": kind != COLUMNS or not outer or chosen.team < device.group,
