@@ -32,6 +32,8 @@ def run(queue=None):
         (np.where(data((70, 5), "f4") < 9, np.nan, data((70, 5), "f4")), 1),
         (data((4, 5, 90), ">f4")[::-1], (0, 2)),
         (data((5, 2, 200, 4), "i2"), (0, 2)),
+        (data((3, 40, 35), "i2").transpose(1, 0, 2), None),
+        (data((2, 1001), "f8"), 1),
     ]:
         found = fo.nanargmax(there(x), axis, ties="last", return_values=True)
         for actual, expected in zip(
@@ -43,6 +45,7 @@ def run(queue=None):
         data((7, 4099, 3), "u1")[..., ::-1],
         data((9, 70), "f4")[::2, ::2],
         data((5, 64), "f4")[:, 4:-4],
+        data(99, "u1")[8:],
         data((1500, 3), "f4").T,
         data((3, 70, 20), "f4").T,
         data((513, 9, 4), "u1")[..., :0:-1].transpose(1, 0, 2),

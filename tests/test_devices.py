@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyopencl as cl
 import pyopencl.array
+import pyopencl.characterize
+import pyopencl.tools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -87,7 +89,7 @@ def test_a_chain_does_not_wait_for_the_device(new_queue):
     def chain():
         labels = fo.argmax(fo.strided_slice(x, [0], [300], [2]), 1)
         rows = fo.HashTable(keys, keys).lookup(labels, default=-1).values
-        return fo.one_hot(rows, 500)
+        return fo.take(fo.one_hot(rows, 500), np.arange(150), 0)
 
     chain()  # builds the kernels
     gate = cl.UserEvent(queue.context)
@@ -178,6 +180,40 @@ def test_a_shape_of_numpy_integers():
     assert_same(fo.to_host(fo.argmax(odd, 0)), X[:7, :9].argmax(1))
     assert_same(fo.to_host(odd), X[:7, :9].T)
     assert_same(fo.to_host(fo.copy(X[:9, :7], out=odd)), X[:9, :7])
+
+
+def test_shared_virtual_memory():
+    queue = device.default_queue()
+    if not cl.characterize.has_coarse_grain_buffer_svm(queue.device):
+        pytest.skip("the device has none")
+    allocator = cl.tools.SVMAllocator(queue.context, queue=queue)
+    x, rows = (cl.array.to_device(queue, a, allocator) for a in (X, np.arange(300)[::-1].copy()))
+    assert_same(fo.to_host(x[2:200]), X[2:200])
+    assert_same(fo.to_host(fo.take(x, rows[3:9], 0)), X[::-1][3:9])
+    with pytest.raises(IndexError, match="is 296"):
+        fo.take(x[:5], rows[3:9], 0)
+    assert_same(fo.to_host(fo.copy(fo.to_device(X + 1), out=x)), X + 1)
+
+
+def test_a_buffer_that_the_host_cannot_read():
+    queue, rows = device.default_queue(), np.array([2, 0, 1])
+    flags = cl.mem_flags.HOST_NO_ACCESS | cl.mem_flags.COPY_HOST_PTR
+    there = cl.array.Array(queue, 3, rows.dtype, data=cl.Buffer(queue.context, flags, hostbuf=rows))
+    assert_same(fo.to_host(there), rows)
+    assert_same(fo.to_host(fo.take(X, there, 0)), X[rows])
+
+
+def test_queues_that_were_closed_leave_quietly(new_queue, recwarn):
+    for _ in range(40):  # more than keep their streams
+        with new_queue() as queue:
+            fo.to_device([], queue)
+    assert not recwarn
+
+
+def test_one_kernel_serves_views_at_other_offsets():
+    there = fo.to_device(X)
+    for row in 0, 0, 4, 4, 8, 0:
+        assert_same(fo.to_host(fo.argmax(there[row : row + 9], 1)), X[row : row + 9].argmax(1))
 
 
 def test_bad_device_arguments():

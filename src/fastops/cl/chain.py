@@ -1,8 +1,7 @@
 """The commands of one call, each ordered after the one before."""
 
-import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,8 @@ from fastops.errors import BackendError
 from fastops.plan.base import DType, Shape, cached
 from fastops.plan.window import span, window_of
 
+HIDDEN_FROM_HOST = cl.mem_flags.HOST_NO_ACCESS | cl.mem_flags.HOST_WRITE_ONLY
+
 
 @dataclass(slots=True)
 class Bytes:
@@ -23,6 +24,17 @@ class Bytes:
     base_data: Any
     nbytes: int
     offset: int = 0
+    on_host: Any = None  # the bytes that it was copied from
+
+
+def is_svm(array: Any) -> bool:
+    """Kernels take shared virtual memory, but the commands that copy buffers do not."""
+    return isinstance(array.base_data, cl.SVMPointer)
+
+
+def is_readable(array: Any) -> bool:
+    """Whether a command can copy it straight to the host."""
+    return not (is_svm(array) or array.base_data.flags & HIDDEN_FROM_HOST)
 
 
 @cached
@@ -45,15 +57,13 @@ def _array_fields(shape: Shape, dtype: DType) -> dict[str, Any]:
 
 
 class Chain:
-    """Commands may be added only while `lock` is held."""
-
-    __slots__ = "events", "lock", "queue", "stream"
+    __slots__ = "events", "other_queues", "queue", "stream"
 
     def __init__(self, queue: cl.CommandQueue, arrays: Iterable[Any]) -> None:
         """Comes after the device arrays among these."""
         self.stream, self.queue = stream_of(queue), queue
         self.events: list[cl.Event] = []
-        others = []
+        self.other_queues: list[cl.CommandQueue] = []
         for array in arrays:
             if isinstance(array, Array):
                 if array.nbytes:
@@ -62,30 +72,17 @@ class Chain:
                         raise _outside_its_buffer(array)
                 self.events += array.events
                 if array.queue is not queue:
-                    others.append(array)
-        self.lock = self._joining(others) if others else self.stream.lock
+                    self._admit_from_elsewhere(array)
 
-    @contextlib.contextmanager
-    def _joining(self, arrays: list[Array]) -> Iterator[None]:
-        """Also holds the queues of these arrays."""
-        context = self.stream.device.context
-        if any(x.nbytes and x.context not in (None, context) for x in arrays):
+    def _admit_from_elsewhere(self, array: Array) -> None:
+        if array.context in (None, self.stream.device.context):
+            if array.queue not in (None, self.queue, *self.other_queues):
+                self.other_queues.append(array.queue)
+        elif array.nbytes:
             raise BackendError(
                 "the device arrays belong to different OpenCL contexts; "
                 "move them to one queue with to_host and to_device"
             )
-        others = {x.queue for x in arrays if x.context == context} - {None, self.queue}
-        # Locks that are always taken in one order cannot deadlock.
-        streams = sorted([self.stream, *map(stream_of, others)], key=id)
-        with contextlib.ExitStack() as held:
-            for stream in streams:
-                held.enter_context(stream.lock)
-            for queue in others:
-                queue.flush()  # its events must be on their way
-            yield
-            self.queue.flush()
-            for queue in others:  # it could otherwise change or recycle an array that is still read
-                cl.enqueue_barrier(queue, wait_for=self.events)
 
     def empty(self, shape: Shape, dtype: DType) -> Array:
         array = object.__new__(Array)
@@ -102,6 +99,18 @@ class Chain:
         if self.stream.in_order:
             return Bytes(self.stream.board, BOARD_BYTES)
         return self.zero(self.scratch(BOARD_BYTES))
+
+    def copy(self, source: Any, offset: int, target: Any, nbytes: int) -> None:
+        copied = cl.enqueue_copy(
+            self.queue,
+            target.base_data,
+            source.base_data,
+            byte_count=nbytes,
+            src_offset=source.offset + offset,
+            dst_offset=target.offset,
+            wait_for=self.events,
+        )
+        self.events = [copied]
 
     def zero(self, memory: Bytes) -> Bytes:
         pattern = np.zeros(math.gcd(memory.nbytes, 16), np.uint8)

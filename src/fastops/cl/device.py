@@ -113,8 +113,7 @@ class Stream:
 
     def __init__(self, queue: cl.CommandQueue) -> None:
         self.queue, self.device = queue, describe(queue.context, queue.device)
-        # NVIDIA's driver crashes or hangs if two threads add commands to a queue at once.
-        self.lock = threading.Lock()
+        self.lock = threading.Lock()  # see turns.py
         self.in_order = not queue.properties & OUT_OF_ORDER
         self.pool = MemoryPool(ImmediateAllocator(queue)) if self.in_order else None
         self.clear_verdict: Any = None  # one that refused nothing, and so can serve again
@@ -138,9 +137,8 @@ class Stream:
                 )
             if pool is not None and pool.managed_bytes - pool.active_bytes > self._most_held:
                 pool.free_held()
-            if (
-                size > 0.9 * self.device.buffer_bytes
-            ):  # the pool rounds up by as much as a sixteenth
+            # The pool rounds sizes up by as much as a sixteenth.
+            if size > 0.9 * self.device.buffer_bytes:
                 pool = None
         if not size:
             return None
@@ -149,7 +147,7 @@ class Stream:
         return pool.allocate(size)
 
 
-_streams: WeakValueDictionary[cl.CommandQueue, Stream] = WeakValueDictionary()
+_streams: WeakValueDictionary[int, Stream] = WeakValueDictionary()
 _streams_lock = threading.Lock()
 
 
@@ -157,4 +155,4 @@ _streams_lock = threading.Lock()
 def stream_of(queue: cl.CommandQueue) -> Stream:
     """A queue never has two streams, since they would not share a lock."""
     with _streams_lock:
-        return _streams.setdefault(queue, Stream(queue))
+        return _streams.setdefault(queue.int_ptr, Stream(queue))

@@ -9,9 +9,10 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table, top_k, transfer
-from fastops.cl.chain import Chain
+from fastops.cl.chain import Chain, is_readable, is_svm
 from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue
 from fastops.cl.program import Launch
+from fastops.cl.turns import in_turn
 from fastops.cl.verdict import Verdict
 from fastops.errors import BackendError, BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
@@ -81,6 +82,10 @@ def _copy(chain: Chain, source: Array, target: Array) -> Array:
     return target
 
 
+def _copied(chain: Chain, source: Array) -> Array:
+    return _copy(chain, source, chain.empty(source.shape, source.dtype))
+
+
 def _is_direct(out: Array, inputs: list[Any]) -> bool:
     """Kernels write aligned, contiguous results, in a buffer that no input lies in."""
     if not out.nbytes or out.offset % 16 or not out.flags.c_contiguous:
@@ -89,9 +94,9 @@ def _is_direct(out: Array, inputs: list[Any]) -> bool:
 
 
 def _memory(array: Array) -> int:
-    buffer = array.base_data
-    if isinstance(buffer, cl.SVMPointer):
+    if is_svm(array):
         return 0  # pointers can alias in any way
+    buffer: Any = array.base_data
     return int((buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or buffer).int_ptr)
 
 
@@ -114,23 +119,29 @@ def run(
 ) -> list[Any]:
     """Results stay on the device if `resident`, except those for which a host `out` is given."""
     chain = Chain(queue, inputs if outs is None else (*inputs, *outs))
+    results: list[Any] = in_turn(_run, chain, plan, inputs, outs, resident)
+    return results
+
+
+def _run(
+    chain: Chain, plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, resident: bool
+) -> list[Any]:
     arrays: list[Any] = []
     results: list[Any] = []
-    with chain.lock:
-        for x in inputs:
-            arrays.append(transfer.upload_in_place(chain, x) if type(x) is np.ndarray else x)
-        for shape, dtype, _ in plan.results:
-            out = outs and outs[len(results)]
-            direct = isinstance(out, Array) and _is_direct(out, arrays)
-            results.append(out if direct else chain.empty(shape, dtype))
-        _execute(chain, plan, arrays + results)
-        if outs or not resident:
-            for i, result in enumerate(results):
-                results[i] = _deliver(chain, result, outs and outs[i], resident)
-        for result in results:
-            if isinstance(result, Array):
-                # The last event follows all earlier ones. `add_event` would block now and then.
-                result.events[:] = chain.events
+    for x in inputs:
+        arrays.append(transfer.upload_in_place(chain, x) if type(x) is np.ndarray else x)
+    for shape, dtype, _ in plan.results:
+        out = outs and outs[len(results)]
+        direct = isinstance(out, Array) and _is_direct(out, arrays)
+        results.append(out if direct else chain.empty(shape, dtype))
+    _execute(chain, plan, arrays + results)
+    if outs or not resident:
+        for i, result in enumerate(results):
+            results[i] = _deliver(chain, result, outs and outs[i], resident)
+    for result in results:
+        if isinstance(result, Array):
+            # The last event follows all earlier ones. `add_event` would block now and then.
+            result.events[:] = chain.events
     return results
 
 
@@ -161,19 +172,15 @@ def has_accelerator() -> bool:
 @_reporting_failures
 def to_device(x: Any, queue: Any) -> Array:
     chain = Chain(queue, [x])
-    with chain.lock:
-        if isinstance(x, Array):
-            result = _copy(chain, x, chain.empty(x.shape, x.dtype))
-        else:
-            result = transfer.upload(chain, x)
+    result: Array = in_turn(_copied if isinstance(x, Array) else transfer.upload, chain, x)
     result.events += chain.events
     return result
 
 
 @_reporting_failures
 def to_host(array: Array, out: Any, queue: Any) -> Any:
-    chain = Chain(queue, [array])
-    with chain.lock:
-        if not array.flags.c_contiguous:
-            array = _copy(chain, array, chain.empty(array.shape, array.dtype))
-        return _deliver(chain, array, out, False)
+    def fetch(chain: Chain) -> Any:
+        direct = not array.nbytes or (array.flags.c_contiguous and is_readable(array))
+        return _deliver(chain, array if direct else _copied(chain, array), out, False)
+
+    return in_turn(fetch, Chain(queue, [array]))

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastops.cl import table
-from fastops.cl.chain import Chain
+from fastops.cl.chain import Chain, is_readable
 from fastops.cl.device import Device
 from fastops.cl.indices import index_reach
 from fastops.cl.program import (
@@ -30,7 +30,7 @@ CROSSWISE_CHUNK = 64
 CHECKS_PER_ITEM = 8
 MAX_ROUNDS = 8  # of resolving an index in every work-item
 CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
-# A longer take checks its indices in a kernel of their own, and waits only for that.
+# A longer take checks many indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
 EARLY_CHECK_INDICES = 1 << 24  # checking more takes longer than the wait that it saves
 
@@ -122,9 +122,11 @@ def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
         check = _check_on_device(rows, device, offsets[0])
 
     def launch(chain: Chain, indices: Any, x: Any, result: Any, verdict: Verdict) -> None:
-        if check:
+        if check and is_readable(indices):
             check(chain, indices, verdict)
-        gather(chain, indices, x, None, None, result, None if check else verdict)
+            gather(chain, indices, x, None, None, result, None)
+        else:
+            gather(chain, indices, x, None, None, result, verdict)
 
     return launch
 

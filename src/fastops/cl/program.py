@@ -121,15 +121,14 @@ class Kernel:
         # Without the types, PyOpenCL finds each by trial and error, at 10 µs an argument.
         self.handle.set_scalar_arg_dtypes([None, np.int64] * (self.handle.num_args // 2) + [block])
         self._block: object = None
-        self._offsets: list[int] = []
+        self._offsets: list[int | None] = []
 
     def set_arguments(self, arrays: tuple[Any, ...], block: object) -> None:
-        """With one block, the same arrays are always None."""
         if block is self._block:  # in a loop only the buffers change, and they cost a third
             for i, array in enumerate(arrays):
+                if (None if array is None else array.offset) != self._offsets[i]:
+                    break
                 if array is not None:
-                    if array.offset != self._offsets[i]:
-                        break
                     self.handle.set_arg(2 * i, array.base_data)
             else:
                 return
@@ -138,7 +137,8 @@ class Kernel:
         for array in arrays:
             operands += (None, 0) if array is None else (array.base_data, array.offset)
         self.handle.set_args(*operands, block)
-        self._offsets, self._block = operands[1::2], block
+        self._offsets = [None if array is None else array.offset for array in arrays]
+        self._block = block
 
 
 _kernel = lru_cache(maxsize=1024)(Kernel)

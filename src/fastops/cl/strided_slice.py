@@ -1,8 +1,10 @@
 """Chooses a traversal for strided_slice and copy."""
 
 import math
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
+from fastops.cl.chain import Chain, is_svm
 from fastops.cl.device import Device
 from fastops.cl.program import (
     Dimension,
@@ -65,6 +67,21 @@ def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     nbytes = plan.results[0].nbytes
     if not nbytes:
         return nothing
+    # The driver's own copy is quicker to start, but slow unless both ends are aligned.
+    if plan.window or alignment(offsets[0] + plan.offset, offsets[1]) < 8:
+        return _by_kernel(plan, device, offsets)
+    kernel = cache(partial(_by_kernel, plan, device, offsets))
+
+    def launch(chain: Chain, x: Any, result: Any) -> None:
+        if is_svm(x) or is_svm(result):
+            kernel()(chain, x, result)
+        else:
+            chain.copy(x, plan.offset, result, nbytes)
+
+    return launch
+
+
+def _by_kernel(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     strides = [stride for axis in plan.window for stride in axis[1:]]
     unit = alignment(plan.item, offsets[0] + plan.offset, offsets[1], *strides)
     window = collapse([*plan.window, Axis(plan.item // unit, unit, unit)]) or (Axis(1, unit, unit),)

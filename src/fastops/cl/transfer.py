@@ -107,7 +107,7 @@ def upload_in_place(chain: Chain, x: Any) -> Bytes:
     buffer = (
         constant_buffer(chain.stream.device, memory) if small else upload(chain, memory).base_data
     )
-    return Bytes(buffer, len(memory), x.ctypes.data - low)
+    return Bytes(buffer, len(memory), x.ctypes.data - low, memory)
 
 
 def download(chain: Chain, source: Array, target: Any) -> None:

@@ -12,7 +12,7 @@ FLAG_BYTES = 4
 # Fetching and judging this much data takes the host less time than launching a kernel for it.
 EVIDENCE_BYTES = 32 << 10
 
-Judge = Callable[[Any], bool]  # takes bytes that were fetched; True refuses the data
+Judge = Callable[[Any], bool]  # takes the evidence's bytes; True refuses the data
 
 
 def _is_set(flag: Any) -> bool:
@@ -20,23 +20,26 @@ def _is_set(flag: Any) -> bool:
 
 
 class Verdict:
-    """A flag that kernels take as an array, and set. Evidence can arrive while later ones run."""
+    """A flag that kernels take as an array, and set. It is read after the last of them.
+
+    A call that requests evidence sooner waits only for that, and gives no later kernel the flag.
+    """
 
     def __init__(self, chain: Chain) -> None:
         self.base_data, self.offset = chain.zero(chain.scratch(FLAG_BYTES)).base_data, 0
         self._side_queue = chain.stream.new_queue()
         self._buffer, self._memory = pinned(chain.stream, (EVIDENCE_BYTES,))
-        self._awaited: tuple[cl.Event, Any, Judge] | None = None
+        self._awaited: tuple[cl.Event | None, Any, Judge] | None = None
 
     def request(self, chain: Chain, array: Any, nbytes: int, judge: Judge) -> None:
-        """Let the verdict rest on the first bytes of an array."""
-        self._awaited = self._fetch(chain.queue, chain, array, nbytes, judge)
+        """Let the verdict rest on a contiguous array."""
+        if (on_host := getattr(array, "on_host", None)) is not None:
+            self._awaited = None, on_host, judge
+        else:
+            self._awaited = self._fetch(chain.queue, chain, array, nbytes, judge)
 
     def request_flag(self, chain: Chain) -> None:
-        """On the call's own queue, the read would hold up the next kernel.
-
-        No later kernel may be given the flag: it could be serving another call by then.
-        """
+        """Read the flag on the side, so that the next kernel need not wait for that."""
         chain.queue.flush()
         self._awaited = self._fetch(self._side_queue, chain, self, FLAG_BYTES, _is_set)
         self._side_queue.flush()
@@ -44,7 +47,8 @@ class Verdict:
     def refuses(self, chain: Chain) -> bool:
         awaited = self._awaited or self._fetch(chain.queue, chain, self, FLAG_BYTES, _is_set)
         (arrival, evidence, judge), self._awaited = awaited, None
-        arrival.wait()
+        if arrival is not None:
+            arrival.wait()
         return judge(evidence)
 
     def _fetch(
