@@ -29,7 +29,7 @@ LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
-LONG_ROW = 128
+LONG_ROW = 192
 # A short row's set-up takes as long as reading this many bytes in scattered pieces.
 ROW_SETUP_BYTES = 512
 WINNER_BYTES = 16
@@ -79,9 +79,9 @@ def _one_wave(device: Device) -> int:
     return device.busy_items // 2
 
 
-def _batch(kind: int, steps: int, order: Ordering) -> int:
+def _batch(kind: int, steps: int, order: Ordering, lanes: int) -> int:
     """The loads that a work-item has in flight. A last batch is padded with repeats."""
-    if kind == ROWS and order.floating and order.width == 8 and steps >= LONG_ROW:
+    if kind == ROWS and order.floating and order.width == 8 and lanes > 1 and steps >= LONG_ROW:
         return 8  # their keys take so long that shorter batches leave the memory idle
     if kind != COLUMNS:
         return 6 if kind == SHORT_ROWS else 4
@@ -201,7 +201,7 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         macros = key_defines(device, order, lanes, bytewise) | {
             "TRAVERSAL": kind,
             "POSTS": posts,
-            "BATCH": _batch(kind, run.extent // chosen.segments, order),
+            "BATCH": _batch(kind, run.extent // chosen.segments, order, lanes),
             "ONE_RUN": kind != COLUMNS or not others,
             # Parts that take turns along a run read next to each other, unless slabs lie between.
             "TAKES_TURNS": kind != COLUMNS or not outer or chosen.team < device.group,

@@ -96,18 +96,26 @@ def upload(chain: Chain, x: Any) -> Array:
     return result
 
 
+def _spanned(x: Any) -> tuple[Any, int]:
+    """The bytes from the lowest element to the highest, and where the first lies in them."""
+    if x.flags.c_contiguous:  # the general way takes longer than a launch
+        return x.reshape(-1).view(np.uint8), 0
+    low, high = np.lib.array_utils.byte_bounds(x)
+    lowest = x[(*(slice(-1, None) if s < 0 else slice(1) for s in x.strides), ...)]
+    memory = np.lib.stride_tricks.as_strided(lowest.reshape(1).view(np.uint8), (high - low,), (1,))
+    return memory, x.ctypes.data - low
+
+
 def upload_in_place(chain: Chain, x: Any) -> Bytes:
     """A copy of the memory that `x` spans, so that the strides in its plan still hold."""
     if not x.nbytes:
         return Bytes(None, 0)
-    low, high = np.lib.array_utils.byte_bounds(x)
-    lowest = x[(*(slice(-1, None) if s < 0 else slice(1) for s in x.strides), ...)]
-    memory = np.lib.stride_tricks.as_strided(lowest.reshape(1).view(np.uint8), (high - low,), (1,))
+    memory, offset = _spanned(x)
     small = len(memory) <= SMALL_BYTES
     buffer = (
         constant_buffer(chain.stream.device, memory) if small else upload(chain, memory).base_data
     )
-    return Bytes(buffer, len(memory), x.ctypes.data - low, memory)
+    return Bytes(buffer, len(memory), offset, memory)
 
 
 def download(chain: Chain, source: Array, target: Any) -> None:
