@@ -29,9 +29,9 @@ LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
-LONG_ROW = 192
-# A short row's set-up takes as long as reading this many bytes in scattered pieces.
-ROW_SETUP_BYTES = 512
+LONG_ROW = 192  # elements that fill a team's longer batch
+# Starting a row takes as long as reading this much. A scattered element costs up to a line.
+ROW_SETUP_BYTES, LINE_BYTES = 512, 128
 WINNER_BYTES = 16
 MAX_POSTS = BOARD_BYTES // 20  # in winners.cl, a post has four words and at most one count
 
@@ -153,7 +153,7 @@ def _choose(plan: ArgMinMaxPlan, device: Device, reduced: Window, aligned: int) 
         return _short_rows(plan, device)
     if size(plan.kept) > reduced[longest].extent:
         return _columns(plan, device, reduced, longest, aligned or 1)
-    scattered = densest.extent * min(reduced[longest].source, 128)
+    scattered = densest.extent * min(reduced[longest].source, LINE_BYTES)
     axis = len(reduced) - 1 if scattered >= ROW_SETUP_BYTES else longest
     return _rows(plan, device, reduced, axis, not aligned)
 

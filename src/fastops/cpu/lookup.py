@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library
-from fastops.cpu.indices import BLOCK, Reader, reader
+from fastops.cpu import library, pick
+from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind, moving_work, nothing
+from fastops.cpu.resolver import Resolver, blocks, resolver
 from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
-from fastops.cpu.variants import PICKED_TYPES, WIDTHS, item_class
-from fastops.plan.lookup import FindPlan, GatherPlan, Rows
-from fastops.plan.table import SEED
+from fastops.cpu.variants import item_class
+from fastops.plan.lookup import FindPlan, GatherPlan
 from fastops.plan.window import Axis, Window, even_block, padded, size
 
 TILE_BYTES = 128 << 10
@@ -20,39 +20,16 @@ LOOP_COST = 12  # of starting a loop, in units of a store to a line of its own
 STRIDED_RUN = 128
 CROSSWISE_RUN = 16
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as streaming this many bytes
-PICK_WORK = 20  # and so does taking one element, for this many
 # Rows are fetched this many cache lines ahead, unless the source is small enough to be cached.
 MAX_AHEAD = 64
-# Prefetching single elements gains nothing in a source of up to this size, or in runs of twice
-# the size whose lines are each read this many times.
-UNFETCHED_BYTES = 4 << 20
-REUSES = 16
 
 _ZEROS = np.zeros(TILE_BYTES, np.uint8)
-
-
-class Resolver(NamedTuple):
-    reader: Reader
-    resolve: int
-    limit: int
-    wrap: int
-    seed: int = 0
-    buckets: int = 0
-    group_mask: int = 0
-    top_bit_misses: int = 0
 
 
 class Find(NamedTuple):
     resolver: Resolver
     walk: Walk
     gives_rows: int
-
-
-class Pick(NamedTuple):
-    resolver: Resolver
-    walk: Walk
-    in_place: int  # whether the indices can be used as they lie
-    ahead: int
 
 
 class Gather(NamedTuple):
@@ -70,51 +47,17 @@ class Gather(NamedTuple):
     ahead: int
 
 
-def resolver(rows: Rows) -> Resolver:
-    if rows.table is None:
-        return Resolver(
-            reader(rows.indices), library.address("lookup.bounded"), rows.limit, rows.wrap
-        )
-    table = SEED, rows.table.buckets, rows.table.group_mask, rows.top_bit_misses
-    return Resolver(reader(rows.indices), library.address("table.probe"), 0, 0, *table)
-
-
 def rows_ahead(row_bytes: int) -> int:
     return max(MAX_AHEAD * LINE_BYTES // (row_bytes + LINE_BYTES), 4)
-
-
-def _blocks(count: int, outer: Window = ()) -> Walk:
-    return walk((*outer, Axis(count, 0, 0)), [Cut(-1, even_block(count, BLOCK, 64))])
 
 
 def prepare_find(plan: FindPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
-    tiles = _blocks(count)
+    tiles = blocks(count)
     arguments = Find(resolver(plan.rows), tiles, plan.results[0].dtype.kind == "i")
     return bind(library.address("lookup.find"), arguments, tiles.tiles, count * PROBE_WORK)
-
-
-def _picks(plan: GatherPlan) -> bool:
-    """Whether this takes single elements from contiguous runs.
-
-    One block of indices for many runs is better resolved once, as `gather` does.
-    """
-    single = not plan.inner and plan.source_step == plan.item and plan.item in WIDTHS
-    many = not plan.outer or (size(plan.outer) > 0 and plan.rows.indices.length > BLOCK)
-    return plan.refuses and single and many
-
-
-def _pick(plan: GatherPlan) -> Launch:
-    indices, tiles = plan.rows.indices, _blocks(plan.rows.indices.length, plan.outer)
-    in_place = indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
-    kernel = library.address("lookup.pick", indices.dtype.name if in_place else "int64", plan.item)
-    run_bytes = plan.rows.limit * plan.item
-    reused = indices.length * LINE_BYTES > REUSES * run_bytes
-    cached = (run_bytes // 2 if reused else run_bytes * size(plan.outer)) <= UNFETCHED_BYTES
-    arguments = Pick(resolver(plan.rows), tiles, in_place, 0 if cached else MAX_AHEAD)
-    return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * PICK_WORK)
 
 
 def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int]:
@@ -167,8 +110,8 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
-    if _picks(plan):
-        return _pick(plan)
+    if pick.suits(plan):
+        return pick.prepare(plan)
     # With nothing to move, the indices still have to be checked or probed.
     moves = plan.results[0].nbytes > 0
     before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))

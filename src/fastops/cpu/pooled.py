@@ -5,7 +5,8 @@ from typing import NamedTuple
 from fastops.cpu import library
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, bind, nothing
-from fastops.cpu.lookup import PROBE_WORK, Resolver, resolver, rows_ahead
+from fastops.cpu.lookup import PROBE_WORK, rows_ahead
+from fastops.cpu.resolver import Resolver, resolver
 from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.plan.ordering import Ordering
 from fastops.plan.pooled import PooledPlan

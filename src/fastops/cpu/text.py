@@ -5,7 +5,8 @@ from typing import NamedTuple
 from fastops.cpu import library
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind, nothing
-from fastops.cpu.lookup import PROBE_WORK, Resolver, resolver
+from fastops.cpu.lookup import PROBE_WORK
+from fastops.cpu.resolver import Resolver, resolver
 from fastops.plan.base import INT64
 from fastops.plan.indices import Indices
 from fastops.plan.lookup import Rows

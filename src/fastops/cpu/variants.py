@@ -44,7 +44,7 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "lookup.bounded": [()],
     "lookup.find": [()],
     "lookup.gather": ITEM_CLASSES,
-    "lookup.pick": [(kind, width) for kind in PICKED_TYPES for width in WIDTHS],
+    "pick.pick": [(kind, width) for kind in PICKED_TYPES for width in WIDTHS],
     "top_k_rows.rows": KEY_FORMATS,
     "top_k_columns.columns": KEY_FORMATS,
     "pooled.pooled": [(name, maximum) for name in FLOAT_FORMATS for maximum in (False, True)],

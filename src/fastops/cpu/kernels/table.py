@@ -29,7 +29,7 @@ from fastops.cpu.kernels.simd import (
     splat,
     vector,
 )
-from fastops.cpu.lookup import Resolver
+from fastops.cpu.resolver import Resolver
 from fastops.cpu.table import Build
 from fastops.plan.table import BUCKET_BYTES, MIX_1, MIX_2, ROWS_OFFSET, SLOTS
 

@@ -1,0 +1,45 @@
+"""Launches a take of single elements from contiguous runs, which needs no separate passes."""
+
+from typing import NamedTuple
+
+from fastops.cpu import library
+from fastops.cpu.indices import BLOCK
+from fastops.cpu.launch import Launch, bind
+from fastops.cpu.resolver import Resolver, blocks, resolver
+from fastops.cpu.target import LINE_BYTES
+from fastops.cpu.tiles import Walk
+from fastops.cpu.variants import PICKED_TYPES, WIDTHS
+from fastops.plan.lookup import GatherPlan
+from fastops.plan.window import size
+
+ELEMENT_WORK = 20  # an element takes about as long as streaming this many bytes
+AHEAD = 64  # elements
+# Prefetching single elements gains nothing in a source of up to this size, or in runs of twice
+# the size whose lines are each read this many times.
+UNFETCHED_BYTES = 4 << 20
+REUSES = 16
+
+
+class Pick(NamedTuple):
+    resolver: Resolver
+    walk: Walk
+    in_place: int  # whether the indices can be used as they lie
+    ahead: int
+
+
+def suits(plan: GatherPlan) -> bool:
+    """One block of indices for many runs is better resolved once, as a gather does."""
+    single = not plan.inner and plan.source_step == plan.item and plan.item in WIDTHS
+    many = not plan.outer or (size(plan.outer) > 0 and plan.rows.indices.length > BLOCK)
+    return plan.refuses and single and many
+
+
+def prepare(plan: GatherPlan) -> Launch:
+    indices, tiles = plan.rows.indices, blocks(plan.rows.indices.length, plan.outer)
+    in_place = indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
+    kernel = library.address("pick.pick", indices.dtype.name if in_place else "int64", plan.item)
+    run_bytes = plan.rows.limit * plan.item
+    reused = indices.length * LINE_BYTES > REUSES * run_bytes
+    cached = (run_bytes // 2 if reused else run_bytes * size(plan.outer)) <= UNFETCHED_BYTES
+    arguments = Pick(resolver(plan.rows), tiles, in_place, 0 if cached else AHEAD)
+    return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * ELEMENT_WORK)
