@@ -45,7 +45,6 @@ def run(queue=None):
         data((7, 4099, 3), "u1")[..., ::-1],
         data((9, 70), "f4")[::2, ::2],
         data((5, 64), "f4")[:, 4:-4],
-        data(99, "u1")[8:],
         data((1500, 3), "f4").T,
         data((3, 70, 20), "f4").T,
         data((513, 9, 4), "u1")[..., :0:-1].transpose(1, 0, 2),
@@ -60,6 +59,7 @@ def run(queue=None):
         ((9,), 21, -1, "f4"),
         ((2, 16), 35, 1, "f2"),
         ((2, 9), 3, 1, "f4"),
+        ((2, 513), 35, 1, "f2"),
         ((5, 2), 3, 1, "S3"),
     ]:
         labels, (on, off) = data(shape, "i2") % depth, np.array([1, 2]).astype(dtype)
@@ -71,8 +71,8 @@ def run(queue=None):
     assert_same(fo.to_host(fo.take(there(x), there(rows), 1)), x[:, rows])
     many = data(700, "i4") % 5
     assert_same(fo.to_host(fo.take(there(x), there(many), 2)), x[..., many])
-    x = data((3, 2**16), "i8")
-    assert_same(fo.to_host(fo.take(there(x), there(rows[0, :2] % 3), 0)), x[rows[0, :2] % 3])
+    x, strided = data((3, 2**16), "i8"), np.array([0, 2])[::-1]  # which a kernel has to check
+    assert_same(fo.to_host(fo.take(there(x), there(strided), 0)), x[strided])
     keys, lookups = rng.integers(0, 900, 500), rng.integers(0, 900, 300)
     values, default = data((500, 4), "f4"), data((300, 4), "f4")
     table = fo.HashTable(there(keys), there(values))

@@ -29,6 +29,7 @@ LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 UNSPLIT_LOADS = 128
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
+TEAM_ELEMENTS = 32  # from here a team reads several short runs faster than one work-item does
 LONG_ROW = 192  # elements that fill a team's longer batch
 # Starting a row takes as long as reading this much. A scattered element costs up to a line.
 ROW_SETUP_BYTES, LINE_BYTES = 512, 128
@@ -151,7 +152,8 @@ def _choose(plan: ArgMinMaxPlan, device: Device, reduced: Window, aligned: int) 
     packed = 0 < row_bytes <= lane.source <= min(2 * row_bytes + 32, device.local_bytes // 2)
     if len(reduced) == 1 and aligned and packed and lane.extent >= 64:
         return _short_rows(plan, device)
-    if size(plan.kept) > reduced[longest].extent:
+    alone = len(reduced) == 1 or size(reduced) < TEAM_ELEMENTS
+    if alone and size(plan.kept) > reduced[longest].extent:
         return _columns(plan, device, reduced, longest, aligned or 1)
     scattered = densest.extent * min(reduced[longest].source, LINE_BYTES)
     axis = len(reduced) - 1 if scattered >= ROW_SETUP_BYTES else longest

@@ -17,6 +17,7 @@ PLANES_PER_ITEM = 4  # at least, and more where the indices are wider than the v
 SPARSE_BYTES = 8192
 # Runs of fewer bytes than this would not be written in whole memory transactions.
 COALESCED_BYTES = 32
+LONG_PLANE_BYTES = 1024  # from here few of an unaligned plane's vectors are partial
 
 
 class Pattern(NamedTuple):
@@ -37,12 +38,29 @@ class OneHot(NamedTuple):
     depth: Divisor
     inner: Divisor
     period: Divisor
+    vectors: Divisor = divisor(1)  # in a plane
     chunk: int = 1
     chunks: Divisor = divisor(1)
 
 
 def _pattern(value: bytes) -> Pattern:
     return Pattern(*(int.from_bytes((value * 16)[i : i + 8], "little") for i in (0, 8)))
+
+
+def _planes(plan: OneHotPlan, arguments: OneHot) -> tuple[int, OneHot, int, int]:
+    """The work-items, their arguments, COLUMNS and PHASES."""
+    depth, width, index_bytes = plan.depth, plan.width, plan.indices.dtype.itemsize
+    columns, phases = 16 // width, 16 // math.gcd(plan.inner * width, 16)
+    # Each phase reads the indices again. Where that outweighs the result, elements go one by one.
+    pays = plan.inner * width >= LONG_PLANE_BYTES and phases * index_bytes <= depth * width
+    if phases > 1 and not pays:
+        columns = phases = 1
+    in_phase = -(-depth // phases)
+    chunk = even_block(in_phase, PLANES_PER_ITEM * max(index_bytes // width, 1))
+    chunks = -(-in_phase // chunk) * min(phases, depth)
+    vectors = -(-plan.inner // columns) + (phases > 1)
+    planar = arguments._replace(vectors=divisor(vectors), chunk=chunk, chunks=divisor(chunks))
+    return plan.outer * vectors * chunks, planar, columns, phases
 
 
 def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
@@ -84,13 +102,8 @@ def prepare(plan: OneHotPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         )
         steps = [kernel("lines", vector_items, WIDTH=width, LINES=lines)]
     elif compares and inner * width >= COALESCED_BYTES:
-        columns = 1 if inner * width % 16 else 16 // width
-        chunk = even_block(depth, PLANES_PER_ITEM * max(plan.indices.dtype.itemsize // width, 1))
-        chunks = -(-depth // chunk)
-        planar = arguments._replace(
-            inner=divisor(inner // columns), chunk=chunk, chunks=divisor(chunks)
-        )
-        steps = [kernel("planes", count // columns * chunks, planar, WIDTH=width, COLUMNS=columns)]
+        items, planar, columns, phases = _planes(plan, arguments)
+        steps = [kernel("planes", items, planar, WIDTH=width, COLUMNS=columns, PHASES=phases)]
     else:
         content = plan.off * (16 * period // width) + plan.on
         patterns = Bytes(constant_buffer(device, content), len(content))
