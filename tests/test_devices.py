@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import fastops as fo
 from fastops import dispatch
-from fastops.cl import device, engine, program, transfer
+from fastops.cl import device, engine, program, strided_slice, transfer
 
 import arrays
 import exercise
@@ -182,7 +182,19 @@ def test_a_shape_of_numpy_integers():
     assert_same(fo.to_host(fo.copy(X[:9, :7], out=odd)), X[:9, :7])
 
 
-def test_shared_virtual_memory():
+@pytest.fixture
+def driver_copies(monkeypatch, fresh_launches):
+    monkeypatch.setattr(strided_slice, "DRIVER_COPY_BYTES", 0)
+
+
+def test_contiguous_copies_by_the_driver(driver_copies):
+    there, out = fo.to_device(X), fo.to_device(np.zeros_like(X))
+    assert_same(fo.to_host(fo.strided_slice(there[3:], [2], [9])), X[5:12])
+    fo.copy(there[:7], out=out[4:11])
+    assert_same(fo.to_host(out), np.pad(X[:7], [(4, 289), (0, 0)]))
+
+
+def test_shared_virtual_memory(driver_copies):
     queue = device.default_queue()
     if not cl.characterize.has_coarse_grain_buffer_svm(queue.device):
         pytest.skip("the device has none")

@@ -57,13 +57,14 @@ def _array_fields(shape: Shape, dtype: DType) -> dict[str, Any]:
 
 
 class Chain:
-    __slots__ = "events", "other_queues", "queue", "stream"
+    __slots__ = "events", "has_svm", "other_queues", "queue", "stream"
 
     def __init__(self, queue: cl.CommandQueue, arrays: Iterable[Any]) -> None:
         """Comes after the device arrays among these."""
         self.stream, self.queue = stream_of(queue), queue
         self.events: list[cl.Event] = []
         self.other_queues: list[cl.CommandQueue] = []
+        self.has_svm = False
         for array in arrays:
             if isinstance(array, Array):
                 if array.nbytes:
@@ -71,6 +72,7 @@ class Chain:
                     if array.offset + low < 0 or array.offset + high > array.base_data.size:
                         raise _outside_its_buffer(array)
                 self.events += array.events
+                self.has_svm |= is_svm(array)
                 if array.queue is not queue:
                     self._admit_from_elsewhere(array)
 

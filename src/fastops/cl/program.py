@@ -16,7 +16,7 @@ import numpy as np
 import pyopencl as cl
 
 from fastops import forks
-from fastops.cl.chain import Chain
+from fastops.cl.chain import Chain, is_svm
 from fastops.cl.device import Device
 from fastops.errors import BackendError
 from fastops.plan.base import DType
@@ -116,7 +116,7 @@ def _program(device: Device, header: str, files: tuple[str, ...]) -> cl.Program:
 class Kernel:
     """A kernel object holds its arguments, so only one thread at a time may launch it."""
 
-    def __init__(self, program: cl.Program, name: str, block: DType | None) -> None:
+    def __init__(self, program: cl.Program, name: str, block: DType | None, *_svm: bool) -> None:
         self.handle, self.lock = cl.Kernel(program, name), threading.Lock()
         # Without the types, PyOpenCL finds each by trial and error, at 10 µs an argument.
         self.handle.set_scalar_arg_dtypes([None, np.int64] * (self.handle.num_args // 2) + [block])
@@ -169,10 +169,14 @@ def bind(
     }
     lines = [f"#define {macro} {int(value)}" for macro, value in defines.items()]
     program = _program(device, "\n".join([*lines, BASIC_STRUCTS, *structs.values()]), files)
-    kernel = _kernel(program, name, None if in_buffer else np.dtype((np.void, len(block))))
+    signature = program, name, None if in_buffer else np.dtype((np.void, len(block)))
+    usual = _kernel(*signature)
     everyone, group = (-(-items // device.group) * device.group,), (device.group,)
 
     def launch(chain: Chain, *arrays: Any) -> None:
+        kernel = usual
+        if chain.has_svm:  # NVIDIA's driver refuses a buffer where a kernel once had a pointer
+            kernel = _kernel(*signature, *(x is not None and is_svm(x) for x in arrays))
         with kernel.lock:
             kernel.set_arguments(arrays, block)
             done = cl.enqueue_nd_range_kernel(

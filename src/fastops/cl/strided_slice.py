@@ -4,7 +4,7 @@ import math
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from fastops.cl.chain import Chain, is_svm
+from fastops.cl.chain import Chain
 from fastops.cl.device import Device
 from fastops.cl.program import (
     Dimension,
@@ -34,6 +34,8 @@ TILE_UNITS = TILE_SIDE**2
 TILE_BATCH = 16
 UNITS_PER_WORD = 4
 LOADS_PER_ITEM = 32
+# The driver's own copy is slower to start, but up to a tenth faster between aligned ends.
+DRIVER_COPY_BYTES = 64 << 20
 
 
 class Gather(NamedTuple):
@@ -67,13 +69,13 @@ def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     nbytes = plan.results[0].nbytes
     if not nbytes:
         return nothing
-    # The driver's own copy is up to a tenth faster, but only if both ends are aligned.
-    if plan.window or alignment(offsets[0] + plan.offset, offsets[1]) < 8:
+    aligned = alignment(offsets[0] + plan.offset, offsets[1]) >= 8
+    if plan.window or not aligned or nbytes < DRIVER_COPY_BYTES:
         return _by_kernel(plan, device, offsets)
     kernel = cache(partial(_by_kernel, plan, device, offsets))
 
     def launch(chain: Chain, x: Any, result: Any) -> None:
-        if is_svm(x) or is_svm(result):
+        if chain.has_svm:
             kernel()(chain, x, result)
         else:
             chain.copy(x, plan.offset, result, nbytes)
