@@ -126,10 +126,11 @@ class Kernel:
     def set_arguments(self, arrays: tuple[Any, ...], block: object) -> None:
         if block is self._block:  # in a loop only the buffers change, and they cost a third
             for i, array in enumerate(arrays):
-                if (None if array is None else array.offset) != self._offsets[i]:
+                buffer = None if array is None else array.base_data
+                if (None if buffer is None else array.offset) != self._offsets[i]:
                     break
-                if array is not None:
-                    self.handle.set_arg(2 * i, array.base_data)
+                if buffer is not None:  # which an older PyOpenCL would refuse here
+                    self.handle.set_arg(2 * i, buffer)
             else:
                 return
         self._block = None
@@ -137,7 +138,7 @@ class Kernel:
         for array in arrays:
             operands += (None, 0) if array is None else (array.base_data, array.offset)
         self.handle.set_args(*operands, block)
-        self._offsets = [None if array is None else array.offset for array in arrays]
+        self._offsets = [None if x is None or x.base_data is None else x.offset for x in arrays]
         self._block = block
 
 
