@@ -9,6 +9,7 @@ from fastops.cpu.resolver import Resolver, blocks, resolver
 from fastops.cpu.target import LINE_BYTES
 from fastops.cpu.tiles import Walk
 from fastops.cpu.variants import PICKED_TYPES, WIDTHS
+from fastops.plan.indices import Indices
 from fastops.plan.lookup import GatherPlan
 from fastops.plan.window import size
 
@@ -27,16 +28,21 @@ class Pick(NamedTuple):
     ahead: int
 
 
+def _in_place(indices: Indices) -> bool:
+    return indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
+
+
 def suits(plan: GatherPlan) -> bool:
-    """One block of indices for many runs is better resolved once, as a gather does."""
+    """For many runs, few indices or ones to convert are better resolved once, as a gather does."""
+    indices = plan.rows.indices
     single = not plan.inner and plan.source_step == plan.item and plan.item in WIDTHS
-    many = not plan.outer or (size(plan.outer) > 0 and plan.rows.indices.length > BLOCK)
-    return plan.refuses and single and many
+    repeatable = size(plan.outer) > 0 and indices.length > BLOCK and _in_place(indices)
+    return plan.refuses and single and (not plan.outer or repeatable)
 
 
 def prepare(plan: GatherPlan) -> Launch:
     indices, tiles = plan.rows.indices, blocks(plan.rows.indices.length, plan.outer)
-    in_place = indices.contiguous and indices.dtype.isnative and indices.dtype.name in PICKED_TYPES
+    in_place = _in_place(indices)
     kernel = library.address("pick.pick", indices.dtype.name if in_place else "int64", plan.item)
     run_bytes = plan.rows.limit * plan.item
     reused = indices.length * LINE_BYTES > REUSES * run_bytes

@@ -25,6 +25,7 @@ TRANSPOSE_SCRATCH = 72 << 10
 TRANSPOSE_ROW_BYTES = 512
 NEAR_ROW_BYTES = 256
 ALIASING_BYTES = 256  # lines that are multiples of this apart share a quarter of a cache's sets
+EVICTING_ROWS = 16  # more than a set has ways
 UNCACHED_BYTES = 8 << 20
 FOLLOWED_STREAMS = 24  # fewer far-apart rows than this are prefetched by the hardware
 
@@ -104,10 +105,10 @@ def _items_cost(plan: CopyPlan) -> float:
     (*_, column), crosswise = _item_window(plan)
     _, one_piece = item_class(plan.item)
     cost = ((1 if one_piece else 3) + 5 / column.extent) / plan.item
+    if crosswise and column.extent >= EVICTING_ROWS and column.source % ALIASING_BYTES == 0:
+        return 3 * cost
     if crosswise and column.extent < FOLLOWED_STREAMS:
         return cost
-    if crosswise and column.source % ALIASING_BYTES == 0:
-        return 3 * cost
     low, high = span(plan.window, plan.item)
     return cost * (2 if high - low > UNCACHED_BYTES else 1)  # the other kernels prefetch
 
