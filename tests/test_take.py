@@ -70,8 +70,10 @@ def test_elements_of_an_array_beyond_the_cache(ops, dtype):
 @pytest.mark.parametrize("length", [3000, 100_000, 300_000])
 def test_many_indices_into_each_of_several_long_rows(ops, length):
     rng = np.random.default_rng(length)
-    x, indices = rng.integers(0, 256, (7, length), np.uint8), rng.integers(0, length, 5000)
+    x, indices = rng.integers(0, 256, (19, length), np.uint8), rng.integers(0, length, 5000)
     assert_same(ops.take(x, indices, 1), x[:, indices])
+    indices[2500::7] -= length
+    assert_same(ops.take(x[::-1], indices, 1), x[::-1, indices])
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from fastops.cpu import library
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind
 from fastops.cpu.resolver import Resolver, blocks, resolver
-from fastops.cpu.target import LINE_BYTES
+from fastops.cpu.target import CACHED_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Walk
 from fastops.cpu.variants import PICKED_TYPES, WIDTHS
 from fastops.plan.indices import Indices
 from fastops.plan.lookup import GatherPlan
-from fastops.plan.window import size
+from fastops.plan.window import Axis, even_block, padded, size
 
 ELEMENT_WORK = 20  # an element takes about as long as streaming this many bytes
 AHEAD = 64  # elements
@@ -19,11 +19,13 @@ AHEAD = 64  # elements
 # the size whose lines are each read this many times.
 UNFETCHED_BYTES = 4 << 20
 REUSES = 16
+MAX_RUNS = 8  # that share a block of resolved indices
 
 
 class Pick(NamedTuple):
     resolver: Resolver
     walk: Walk
+    outer: Axis  # from one run to the next
     in_place: int  # whether the indices can be used as they lie
     ahead: int
 
@@ -41,11 +43,14 @@ def suits(plan: GatherPlan) -> bool:
 
 
 def prepare(plan: GatherPlan) -> Launch:
-    indices, tiles = plan.rows.indices, blocks(plan.rows.indices.length, plan.outer)
+    indices, outer = plan.rows.indices, padded(plan.outer, 1)
     in_place = _in_place(indices)
     kernel = library.address("pick.pick", indices.dtype.name if in_place else "int64", plan.item)
     run_bytes = plan.rows.limit * plan.item
+    # The next block of indices reads the same runs, so they have to stay in the cache.
+    runs = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
+    tiles = blocks(indices.length, outer, runs)
     reused = indices.length * LINE_BYTES > REUSES * run_bytes
     cached = (run_bytes // 2 if reused else run_bytes * size(plan.outer)) <= UNFETCHED_BYTES
-    arguments = Pick(resolver(plan.rows), tiles, in_place, 0 if cached else AHEAD)
+    arguments = Pick(resolver(plan.rows), tiles, outer[-1], in_place, 0 if cached else AHEAD)
     return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * ELEMENT_WORK)

@@ -7,7 +7,7 @@ from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.plan.lookup import Rows
 from fastops.plan.table import SEED
-from fastops.plan.window import Axis, Window, even_block
+from fastops.plan.window import UNIT, Axis, Window, even_block
 
 
 class Resolver(NamedTuple):
@@ -30,6 +30,7 @@ def resolver(rows: Rows) -> Resolver:
     return Resolver(reader(rows.indices), library.address("table.probe"), 0, 0, *table)
 
 
-def blocks(count: int, outer: Window = ()) -> Walk:
-    """A tile for each block of indices, at each outer position."""
-    return walk((*outer, Axis(count, 0, 0)), [Cut(-1, even_block(count, BLOCK, 64))])
+def blocks(count: int, outer: Window = (UNIT,), positions: int = 1) -> Walk:
+    """A tile for each block of indices, and each few positions along the last outer axis."""
+    cuts = Cut(-1, even_block(count, BLOCK, 64)), Cut(-2, positions)
+    return walk((*outer, Axis(count, 0, 0)), cuts)

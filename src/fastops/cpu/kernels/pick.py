@@ -39,7 +39,7 @@ def _picker(index: Any, width: int) -> Any:
 
 
 def pick(index_type: str, width: int) -> Callable[..., int]:
-    """Indices are used as they are. Only a block where that fails is resolved."""
+    """Indices are used as they are. Only a block where that fails is resolved, once a tile."""
     index = getattr(types, index_type)
     index_width = index.bitwidth // 8
     pick_given, pick_resolved = _picker(index, width), _picker(types.int64, width)
@@ -55,10 +55,14 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
             if not a.in_place:
                 call(a.resolver.reader.read, (arguments, indices, start, count, rows))
                 given = rows
-            if not pick_given(target, x, given, count, limit, a.ahead):
-                call(a.resolver.resolve, (arguments, indices, 0, start, count, rows))
-                if not pick_resolved(target, x, rows, count, limit, a.ahead):
+            resolved = False
+            for _ in range(tile.counts[1]):
+                if not resolved and not pick_given(target, x, given, count, limit, a.ahead):
+                    resolved = True
+                    call(a.resolver.resolve, (arguments, indices, 0, start, count, rows))
+                if resolved and not pick_resolved(target, x, rows, count, limit, a.ahead):
                     return 0
+                x, target = x + a.outer.source, target + a.outer.target
         return 1
 
     return run
