@@ -85,6 +85,27 @@ def test_large_inputs_with_ties_across_threads(ops, dtype, shape, axis):
     check(ops, "argmax", x.T, None, "last")
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f2", "f4", ">f4", "i8"])
+@pytest.mark.parametrize(
+    ("shape", "index", "axis"),
+    [
+        ((600_001,), np.s_[::3], None),
+        ((300, 2001), np.s_[:, ::-2], 1),
+        ((300, 2001), np.s_[:, ::2], 0),
+        ((9, 21, 333, 13), np.s_[::-2, :, :327, ::3], 2),
+        ((91, 32, 65, 15), np.s_[::-2, :23, ::-2, ::3], (0, 2)),
+        ((40_000, 3, 5), np.s_[:, :, 1:4], (0, 2)),
+        ((300, 400, 4), np.s_[..., :3], (0, 1)),
+        ((300, 400, 4), np.s_[..., :3], None),
+    ],
+)
+def test_what_a_view_skips_never_wins(ops, dtype, shape, index, axis):
+    x = np.full(shape, nan if "f" in dtype else 100, dtype)[index]
+    x[...] = np.random.default_rng(0).integers(1, 100, x.shape)
+    for ties in ("first", "last"):
+        check(ops, "argmax", x, axis, ties)
+
+
 NEGATIVE_NAN = np.copysign(np.float32(nan), -1)
 KNOWN = [
     ("argmax", np.int32([1, 7, 0, 7]), 1),

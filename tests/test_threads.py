@@ -2,8 +2,10 @@
 
 import os
 
+import numpy as np
 import pytest
 
+import fastops as fo
 from fastops import threads
 from fastops.cpu import pool
 
@@ -74,6 +76,19 @@ def test_the_setting_holds_in_every_thread_and_leaves_numba_alone():
     """
     output = run(code, NUMBA_NUM_THREADS=4, NUMBA_THREADING_LAYER="omp")
     assert output.splitlines() == ["0 4", "2 4", "3 4"]
+
+
+def test_a_repeated_call_is_divided_anew_for_more_threads(monkeypatch):
+    row, launches, before = np.arange(1_000_003), [], threads.get_num_threads()
+    run_in_pool = pool.run
+    monkeypatch.setattr(pool, "run", lambda *given: launches.append(1) or run_in_pool(*given))
+    try:
+        for count, is_shared in (1, False), (2, True):
+            threads.set_num_threads(count)
+            assert fo.argmax(row, backend="cpu") == 1_000_002
+            assert bool(launches) == is_shared
+    finally:
+        threads.set_num_threads(before)
 
 
 def test_short_calls_leave_the_pool_while_it_stalls(monkeypatch):

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+from collections.abc import Callable
 from itertools import accumulate
 
 from fastops.plan import arguments
@@ -10,6 +11,7 @@ from fastops.plan import arguments
 ROOT = "/"
 
 _limit: int | None = None
+on_change: list[Callable[[], None]] = []  # drop what was divided among the former threads
 
 
 def set_num_threads(n: int) -> None:
@@ -31,7 +33,10 @@ def set_num_threads(n: int) -> None:
     count = arguments.integer("set_num_threads", "n", n)
     if count < 1:
         raise ValueError(f"set_num_threads: n must be 1 or more, not {arguments.show(count)}")
-    _limit = count
+    former, _limit = _limit, count
+    if count != former:
+        for forget in on_change:
+            forget()
 
 
 def get_num_threads() -> int:

@@ -1,10 +1,12 @@
 """The CPU back end. Its modules choose a traversal for a plan; `kernels/` holds the loops."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from numpy import empty, zeros
 
+from fastops import threads
 from fastops.cpu import (
     argminmax,
     library,
@@ -22,7 +24,7 @@ from fastops.cpu.launch import Launch
 from fastops.cpu.variants import VARIANTS
 from fastops.errors import BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import Plan, cached
+from fastops.plan.base import CACHED_PLANS, Plan
 from fastops.plan.lookup import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
@@ -44,9 +46,12 @@ _PREPARE: dict[type[Plan], Callable[[Any], Launch]] = {
 }
 
 
-@cached
+@lru_cache(CACHED_PLANS)
 def _launch_for(plan: Plan) -> Launch:
     return _PREPARE[type(plan)](plan)
+
+
+threads.on_change.append(_launch_for.cache_clear)
 
 
 def load_all() -> Iterator[tuple[int, int]]:

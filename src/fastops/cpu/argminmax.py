@@ -1,6 +1,5 @@
-"""Chooses a traversal for argmin and argmax, and splits long reductions among threads."""
+"""Launches argmin and argmax, and splits long reductions among threads."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,18 +8,13 @@ import numpy as np
 from fastops import threads
 from fastops.cpu import library
 from fastops.cpu.launch import PARALLEL_WORK, Launch, Table, bind, nothing
-from fastops.cpu.staging import BYTES_PER_CYCLE, needs_staging, read_cost
-from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
-from fastops.cpu.tiles import WHOLE, Cut, Walk, walk
+from fastops.cpu.staging import BYTES_PER_CYCLE
+from fastops.cpu.tiles import Walk, walk
+from fastops.cpu.traversals import COLUMN_BYTES, choose
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.ordering import Ordering
 from fastops.plan.window import Axis, Window, even_block, padded, size, span
 
-MAX_WINNERS = 2048  # results in a tile
-COLUMN_BYTES = 4096  # the width of a tile of columns: a page, which memory streams well
-SHORT_ROW = 256  # elements that a transposed row may span: a one-byte lane can count them
-STAGED_BYTES = 8192
-TILE_BYTES = 64 << 10
 TILES_PER_THREAD = 4  # with fewer, a reduction is split into parts
 
 _NO_PARTIALS = np.empty(0, np.int64)
@@ -64,8 +58,10 @@ class Search(NamedTuple):
     stages: int
     lane_stride: int  # this and what follows is for columns
     step_rows: int
-    fold: int
-    fold_indices: Table  # what each of a result's lanes adds to the index
+    gap: int  # lanes from one result to the next
+    reach: int  # lanes from a result's first to its last
+    fold: int  # the lanes of a result
+    folds: Table  # for each, how far it is from the first, and what it adds to the index
     ahead: int  # steps
 
 
@@ -76,97 +72,12 @@ class Merge(NamedTuple):
     tie: int
 
 
-class Traversal(NamedTuple):
-    kernel: str
-    cost: float  # rough cycles for each element
-    lanes: Cut  # of the kept window
-    segments: Cut  # of the reduced window, less the axes that are folded
-    stages: bool
-    lane_stride: int = 0
-    step_rows: int = 1
-    folded: Window = ()  # the densest reduced axes, if they are searched as lanes
-
-
-def _candidates(window: Window) -> set[int]:
-    """The axes worth running along: the densest and the longest."""
-    return {len(window) - 1, _longest(window)}
-
-
-def _longest(window: Window) -> int:
-    return max(range(len(window)), key=lambda i: window[i].extent)
-
-
-def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal:
-    run, width = reduced[axis], order.width
-    stages = needs_staging(run, order)
-    cost = read_cost(run, order) + (30 + 10 * (len(reduced) > 1)) / run.extent
-    segment = even_block(run.extent, (STAGED_BYTES if stages else TILE_BYTES) // width, 64)
-    lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16))
-    # Rows that share cache lines go in one tile, so that memory is read once.
-    shared = kept[lane].source < run.source
-    rows = LINE_BYTES // width if shared else TILE_BYTES // (size(reduced) * width)
-    lanes = Cut(lane, even_block(kept[lane].extent, min(rows, MAX_WINNERS)))
-    return Traversal("argminmax_rows.long_rows", cost, lanes, Cut(axis, segment), stages)
-
-
-def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal | None:
-    lane, (run, *others), width = kept[axis], reduced, order.width
-    row_bytes = (run.extent - 1) * run.source + width
-    if others or run.source % width or max(row_bytes // width, run.extent) > SHORT_ROW:
-        return None
-    rows = even_block(lane.extent, min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // 4), 64)
-    filled = lane.extent / max(lane.extent, VECTOR_BYTES // width)
-    cost = (
-        -(-row_bytes // 16) * 1.2 / filled + 60 / lane.extent
-    ) / run.extent + 1.5 * order.swapped
-    return Traversal(
-        "argminmax_rows.short_rows", cost, Cut(axis, rows), Cut(0, WHOLE), order.swapped
-    )
-
-
-def _columns(
-    order: Ordering, lanes: Cut, across: Axis, reduced: Window, folded: Window = ()
-) -> Traversal:
-    """Vectors run along `across`, which is a kept axis or stands for the folded ones."""
-    width, axis = order.width, _longest(reduced)
-    run, stages = reduced[axis], needs_staging(across, order)
-    step_rows = 1
-    if run.source == across.extent * across.source:
-        # Folded lanes are merged one by one, which must stay a small part of the work.
-        step_rows = max(min(1024 // (across.extent * width), run.extent * width // 256), 1)
-    row_bytes = min(across.extent * step_rows * width, COLUMN_BYTES)
-    steps = min(256**width, max(4 * TILE_BYTES // row_bytes, 64))  # a lane counts its own steps
-    segments = Cut(axis, even_block(run.extent, steps * step_rows, step_rows))
-    cost = read_cost(across, order) + (6 + 100 / run.extent) / (across.extent * step_rows)
-    cost += 0.5 / run.extent + 4 * bool(folded) / size(reduced)
-    return Traversal(
-        "argminmax_columns.columns", cost, lanes, segments, stages, across.source, step_rows, folded
-    )
-
-
-def _traversals(order: Ordering, kept: Window, reduced: Window) -> Iterator[Traversal | None]:
-    most_lanes = min(COLUMN_BYTES // order.width, MAX_WINNERS)
-    for axis in _candidates(reduced):
-        yield _long_rows(order, kept, reduced, axis)
-    for axis in _candidates(kept):
-        yield _columns(
-            order, Cut(axis, even_block(kept[axis].extent, most_lanes, 64)), kept[axis], reduced
-        )
-        yield _short_rows(order, kept, reduced, axis)
-    for split in range(len(reduced) - 1, 0, -1):
-        across = Axis(size(reduced[split:]), reduced[-1].source, 0)
-        if across.extent > most_lanes:
-            break
-        yield _columns(order, Cut(-1, 1), across, reduced[:split], reduced[split:])
-        if reduced[split - 1].source != across.extent * across.source:
-            break
-
-
-def _fold_indices(run: Axis, chosen: Traversal) -> Table:
-    indices = np.arange(chosen.step_rows) * run.target
-    for axis in chosen.folded:
-        indices = np.add.outer(indices, np.arange(axis.extent) * axis.target)
-    return indices
+def _folds(folded: Window, unit: int) -> Table:
+    folds = np.zeros((1, 2), np.int64)
+    for extent, source, target in folded:
+        steps = np.arange(extent)[:, None] * (source // unit, target)
+        folds = (folds[:, None] + steps).reshape(-1, 2)
+    return folds
 
 
 def _output(plan: ArgMinMaxPlan, lane: Axis) -> Output:
@@ -195,19 +106,22 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     if not results:
         return nothing
     kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
-    chosen = min(filter(None, _traversals(order, kept, reduced)), key=lambda option: option.cost)
+    chosen = choose(order, kept, reduced)
     walked = reduced[: len(reduced) - len(chosen.folded)]
     tiles, segments = walk(kept, [chosen.lanes]), walk(walked, [chosen.segments])
     run = walked[chosen.segments.axis]
     lane = kept[chosen.lanes.axis]
 
     work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
-    wanted = TILES_PER_THREAD * threads.get_num_threads() if work >= PARALLEL_WORK else 1
+    team = threads.get_num_threads() if work >= PARALLEL_WORK else 1
+    wanted = TILES_PER_THREAD * team if team > 1 else 1
     part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
     parts = -(-segments.tiles // part_segments)
 
     output, x_offset = _output(plan, lane), plan.x_offset + plan.reduced_offset
-    fold = chosen.step_rows * size(chosen.folded)
+    folds = _folds((run._replace(extent=chosen.step_rows), *chosen.folded), chosen.lane_stride)
+    gap, reach = lane.source // chosen.lane_stride, int(folds[-1, 0])
+    lanes = (chosen.lanes.block - 1) * gap + reach + 1
     arguments = Search(
         output._replace(partial=parts > 1),
         order,
@@ -225,9 +139,11 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
         stages=chosen.stages,
         lane_stride=chosen.lane_stride,
         step_rows=chosen.step_rows,
-        fold=fold,
-        fold_indices=_fold_indices(run, chosen),
-        ahead=max(COLUMN_BYTES // (min(chosen.lanes.block, lane.extent) * fold * order.width), 4),
+        gap=gap,
+        reach=reach,
+        fold=len(folds),
+        folds=folds,
+        ahead=max(COLUMN_BYTES // (lanes * order.width), 4),
     )
     kernel = library.address(chosen.kernel, order.width, order.floating)
     search = bind(kernel, arguments, tiles.tiles * parts, work)

@@ -1,6 +1,6 @@
 """Which elements a search has to bring into scratch first, and what reading them costs."""
 
-from fastops.cpu.target import LINE_BYTES
+from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.plan.ordering import Ordering
 from fastops.plan.window import Axis
 
@@ -13,6 +13,7 @@ def needs_staging(axis: Axis, order: Ordering) -> bool:
 
 def read_cost(axis: Axis, order: Ordering) -> float:
     """Rough cycles for each element along the axis."""
-    if needs_staging(axis, order):
-        return 1 + min(abs(axis.source), LINE_BYTES) / 32
-    return order.width / 32
+    searching = 2.5 * order.width / VECTOR_BYTES
+    if axis.source != order.width:
+        return searching + 0.5 + min(abs(axis.source) / LINE_BYTES, 2)
+    return searching * (1 + order.swapped)

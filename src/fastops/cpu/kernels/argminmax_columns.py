@@ -1,12 +1,13 @@
 """The search of argmin and argmax whose vectors lie across the reduced run.
 
 A tile keeps a running best for each of its lanes. Lanes are neighbouring results. Where those
-are too few to fill vectors, each result gets `fold` lanes, which are merged at the end.
+are too few to fill vectors, each result gets `fold` lanes, which are merged at the end. Short gaps
+in a view are searched too, and their lanes ignored, which costs less than gathering the elements.
 """
 
 from collections.abc import Callable
 
-from fastops.cpu.argminmax import COLUMN_BYTES, Search
+from fastops.cpu.argminmax import Search
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
@@ -33,8 +34,8 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.kernels.winners import WINNERS_BYTES
 from fastops.cpu.target import VECTOR_BYTES
+from fastops.cpu.traversals import COLUMN_BYTES, TOGETHER
 
-TOGETHER = 4  # rows read in one pass over the running bests
 STAGED_BYTES = TOGETHER * COLUMN_BYTES
 RUNNING_BYTES = 2 * COLUMN_BYTES  # the best keys, then the steps at which they were seen
 
@@ -53,13 +54,16 @@ def _course(a: Search, rows: int) -> tuple[int, int, int, int]:
 
 @helper
 def _unfold(a: Search, results: int, keys: int, indices: int) -> None:
-    for folded in range(1, a.fold):
-        for i in range(results):
-            lane = folded * results + i
-            key, index = word(keys, lane), word(indices, lane) + word(a.fold_indices, folded)
-            if wins(key, index, word(keys, i), word(indices, i), a.tie):
-                set_word(keys, i, key)
-                set_word(indices, i, index)
+    """Bring each result's best lane to the front. That overwrites none that is yet to be read."""
+    for i in range(results):
+        best, best_index = word(keys, i * a.gap), word(indices, i * a.gap)
+        for fold in range(1, a.fold):
+            lane = i * a.gap + word(a.folds, 2 * fold)
+            key, index = word(keys, lane), word(indices, lane) + word(a.folds, 2 * fold + 1)
+            better = wins(key, index, best, best_index, a.tie)
+            best, best_index = max(best, key), select(better, index, best_index)
+        set_word(keys, i, best)
+        set_word(indices, i, best_index)
 
 
 def columns(width: int, floating: bool) -> Callable[..., int]:
@@ -132,7 +136,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, results = number % a.parts, tile.counts[0]
-            start, lanes = part * a.part_segments, results * a.fold
+            start, lanes = part * a.part_segments, (results - 1) * a.gap + a.reach + 1
             for segment in range(start, min(start + a.part_segments, a.reduced.tiles)):
                 piece = locate(a.reduced, segment)
                 rows, origin = piece.counts[0], a.index_offset + piece.target
@@ -145,7 +149,8 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                     running,
                 )
                 collect(a, running, rows, lanes, origin, segment > start, keys, indices)
-            _unfold(a, results, keys, indices)
+            if a.fold > 1 or a.gap != 1:
+                _unfold(a, results, keys, indices)
             place = tile.source, tile.target, part
             if not call(a.output.finish, (arguments, arrays, *place, results, keys, indices)):
                 return 0

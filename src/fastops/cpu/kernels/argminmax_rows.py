@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.argminmax import SHORT_ROW, STAGED_BYTES, Search
+from fastops.cpu.argminmax import Search
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
@@ -34,6 +34,7 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.kernels.winners import WINNERS_BYTES
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.traversals import SHORT_ROW, STAGED_BYTES
 from fastops.plan.ordering import Ordering
 
 LOWEST = -(2**63)

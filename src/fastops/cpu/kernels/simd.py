@@ -167,6 +167,13 @@ def minimum(b: Builder, x: Value, y: Value) -> Value:
     return b.select(b.icmp_signed("<", x, y), x, y)
 
 
+@operation(_wider)
+def swap_lane_bytes(b: Builder, value: Value) -> Value:
+    if value.type.element.width == 8:
+        return value
+    return llvm_call(b, f"llvm.bswap.{_suffix(value)}", value.type, value)
+
+
 @operation(types.int64)
 def highest_lane(b: Builder, value: Value) -> Value:
     name = f"llvm.vector.reduce.smax.{_suffix(value)}"

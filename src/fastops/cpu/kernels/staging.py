@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.kernels.intrinsics import load, store_as, swap_bytes
+from fastops.cpu.kernels.intrinsics import load, store, store_as, swap_bytes
 from fastops.cpu.kernels.memory import copy_bytes, strided_mover
-from fastops.cpu.kernels.simd import SIGNED
+from fastops.cpu.kernels.simd import SIGNED, swap_lane_bytes, vector
+from fastops.cpu.target import VECTOR_BYTES
 
 
 def stage(width: int) -> Callable[..., int]:
-    element, move_all = SIGNED[width], strided_mover(width, True)
+    kind, element, move_all = vector(width), SIGNED[width], strided_mover(width, True)
 
     def run(target: int, source: int, count: int, stride: int, swapped: int) -> int:
-        if swapped:
+        if swapped and stride == width and count * width >= VECTOR_BYTES:
+            for start in range(0, count * width, VECTOR_BYTES):
+                offset = min(start, count * width - VECTOR_BYTES)
+                store(target + offset, swap_lane_bytes(load(kind, source + offset)))
+        elif swapped:
             for i in range(count):
                 value = swap_bytes(load(element, source + i * stride), width)
                 store_as(element, target + i * width, value)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from numba import int8, int16, int32, int64
 
-from fastops.cpu.argminmax import MAX_WINNERS, Merge, Output
+from fastops.cpu.argminmax import Merge, Output
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
@@ -23,6 +23,7 @@ from fastops.cpu.kernels.intrinsics import (
 from fastops.cpu.kernels.keys import wins
 from fastops.cpu.kernels.simd import WORD_LANES, WORDS, bits, resize, select, vector
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.traversals import MAX_WINNERS
 
 WINNERS_BYTES = 8 * MAX_WINNERS
 BYTES, HALVES, QUADS = (vector(width, WORD_LANES) for width in (1, 2, 4))
