@@ -16,6 +16,7 @@ from fastops.plan.ordering import Ordering
 from fastops.plan.window import Axis, Window, even_block, padded, size, span
 
 TILES_PER_THREAD = 4  # with fewer, a reduction is split into parts
+SPLIT_WORK = 3 * PARALLEL_WORK // 2  # merging the parts takes a launch of its own
 
 _NO_PARTIALS = np.empty(0, np.int64)
 
@@ -113,7 +114,7 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     lane = kept[chosen.lanes.axis]
 
     work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
-    team = threads.get_num_threads() if work >= PARALLEL_WORK else 1
+    team = threads.get_num_threads() if work >= SPLIT_WORK else 1
     wanted = TILES_PER_THREAD * team if team > 1 else 1
     part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
     parts = -(-segments.tiles // part_segments)
