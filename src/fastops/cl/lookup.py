@@ -32,7 +32,7 @@ MAX_ROUNDS = 8  # of resolving an index in every work-item
 CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
 # A longer take checks many indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
-EARLY_CHECK_INDICES = 1 << 24  # checking more takes longer than the wait that it saves
+MAX_CHECKED_BYTES = 128 << 20  # reading more indices twice takes longer than the wait that it saves
 
 
 class Find(NamedTuple):
@@ -72,8 +72,7 @@ def prepare_find(plan: FindPlan, device: Device, offsets: tuple[int, ...]) -> La
 
 def _check_on_host(rows: Rows) -> Launch | None:
     """None unless the indices are few and contiguous."""
-    dtype = rows.indices.dtype
-    nbytes = rows.indices.length * dtype.itemsize
+    dtype, nbytes = rows.indices.dtype, rows.indices.nbytes
     if nbytes > EVIDENCE_BYTES or not rows.indices.contiguous:
         return None
 
@@ -118,7 +117,7 @@ def _take(plan: GatherPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     gather, rows = _gather(plan, device, offsets), plan.rows
     check = _check_on_host(rows)
     long = plan.results[0].nbytes >= EARLY_CHECK_BYTES
-    if not check and long and rows.indices.length <= EARLY_CHECK_INDICES:
+    if not check and long and rows.indices.nbytes <= MAX_CHECKED_BYTES:
         check = _check_on_device(rows, device, offsets[0])
 
     def launch(chain: Chain, indices: Any, x: Any, result: Any, verdict: Verdict) -> None:

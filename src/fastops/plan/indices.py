@@ -19,6 +19,10 @@ class Indices(NamedTuple):
         return all(axis.source == axis.target * self.dtype.itemsize for axis in self.window)
 
     @property
+    def nbytes(self) -> int:
+        return self.length * self.dtype.itemsize
+
+    @property
     def signed(self) -> bool:
         return self.dtype.kind == "i"
 
