@@ -1,5 +1,6 @@
-// The searches of argmin and argmax. TRAVERSAL picks one. The parts of a split one are joined on
-// the board if they are whole groups (POSTS), and else by MERGE.
+// The searches of argmin and argmax. TRAVERSAL picks one. The parts of a split one are joined in
+// their group if they share one (JOINS), on the board if they are whole groups (POSTS), and else
+// by MERGE.
 
 #define ROWS 0
 #define COLUMNS 1
@@ -102,7 +103,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         idx count = min((idx)a.block, (idx)a.run.extent - start);
         w = better(w, scan(row, count, in.target + start * (idx)a.run.target, member, &a));
     }
-    w = team_best(w, a.team.value, all);
+    w = team_best(w, a.team.value, 1, all);
 #if POSTS
     local int posted;
     if (ends_up_with_best(&w, result, part, a.parts.value, board, all, &posted)) FINISH(w, at);
@@ -119,8 +120,15 @@ KERNEL search(ARRAYS, ARGUMENTS) {
 KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
     SEEK;
+#if JOINS
+    // Spare work-items must reach the barriers, so they repeat the work of others.
+    idx part = get_local_id(0), result = (peel(&part, a.team) + (idx)get_group_id(0) * (idx)a.team.value) * LANES;
+    const bool finishes = !part && result < a.results;
+    part = min(part, (idx)a.parts.value - 1), result = min(result, (idx)a.results - LANES);
+#else
     idx part = get_global_id(0), result = peel(&part, a.team) * LANES;
     if (part >= a.parts.value) return;
+#endif
     Offsets at = LOCATE(a.kept, result);
     const Dimension lane = a.kept[RANK(a.kept) - 1];
 
@@ -152,10 +160,16 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         }
     } while (!ONE_RUN && (run += a.block) < a.runs);
 
+#if JOINS
+    local Winner all[GROUP];
+    UNROLL for (int i = 0; i < LANES; i++) w[i] = team_best(w[i], GROUP, a.team.value, all);
+    if (!finishes) return;
+#else
     if (a.parts.value > 1) {
         UNROLL for (int i = 0; i < LANES; i++) PARTIAL(result + i, part) = w[i];
         return;
     }
+#endif
     long found[LANES];
     UNROLL for (int i = 0; i < LANES; i++) found[i] = w[i].rank ^ (idx)a.tie;
     if (a.returns_values || a.skips_nan)
@@ -245,7 +259,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
             UNROLL for (int j = 0; j < BATCH; j++) batch[j] = PARTIAL(result, min(part + j * hop, (idx)a.parts.value - 1));
             UNROLL for (int j = 0; j < BATCH; j++) w = better(w, batch[j]);
         }
-    w = team_best(w, a.team.value, all);
+    w = team_best(w, a.team.value, 1, all);
 #if POSTS
     local int posted;
     if (!ends_up_with_best(&w, result, segment, a.segments.value, board, all, &posted)) return;

@@ -11,6 +11,7 @@ from fastops.cl.program import (
     Launch,
     alignment,
     bind,
+    ceil_power,
     dimensions,
     divisor,
     floor_power,
@@ -27,6 +28,7 @@ ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
 LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 # A work-item makes this many loads in the time that the host would take to launch a merge.
 UNSPLIT_LOADS = 128
+JOINED_BYTES = 32  # parts that share a group each read this much of a row: a memory sector
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 TEAM_ELEMENTS = 32  # from here a team reads several short runs faster than one work-item does
@@ -59,7 +61,7 @@ class Search(NamedTuple):
     fills: int
     fill: int
     parts: Divisor
-    team: Divisor  # work-items for one result and part; for columns, for one part
+    team: Divisor  # work-items for a result and part; for columns, for a part, or a group's share
     segments: Divisor  # of a run; for a merge, of the parts
     block: int  # elements in a segment; for short rows, rows in one; for columns, runs at once
 
@@ -73,6 +75,7 @@ class Traversal(NamedTuple):
     team: int = 1
     segments: int = 1
     block: int = 0
+    joins: bool = False  # whether all parts of a result are in one group
 
 
 def _one_wave(device: Device) -> int:
@@ -121,11 +124,19 @@ def _columns(
     items = device.busy_items if lanes * width < 8 else _one_wave(device)
     # Partials are written and read again, so each must stand for many elements.
     wanted = min(items // team, size(reduced) * width // (8 * WINNER_BYTES))
+    most_joined = max(device.group * lanes * width // JOINED_BYTES, 1)
     if size(reduced) <= UNSPLIT_LOADS:
         wanted = 1
+    elif size(reduced) <= UNSPLIT_LOADS * most_joined or wanted <= 2 * most_joined:
+        # Few enough to share a group, which saves launching a merge.
+        wanted = min(floor_power(wanted), most_joined)
     block = max(min(wanted, size(reduced) // run.extent), 1)
     segments = max(wanted // block, -(-run.extent // MAX_STEPS))
     parts = segments * block
+    if 1 < parts <= most_joined:
+        side = device.group // ceil_power(parts)
+        items = -(-team // side) * device.group
+        return Traversal(COLUMNS, axis, items, lanes, parts, side, segments, block, joins=True)
     return Traversal(COLUMNS, axis, team * parts, lanes, parts, team, segments, block)
 
 
@@ -202,6 +213,7 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     def kernel(kind: int, lanes: int, block: Search, items: int, posts: bool) -> Launch:
         macros = key_defines(device, order, lanes, bytewise) | {
             "TRAVERSAL": kind,
+            "JOINS": chosen.joins,
             "POSTS": posts,
             "BATCH": _batch(kind, run.extent // chosen.segments, order, lanes),
             "ONE_RUN": kind != COLUMNS or not others,
@@ -214,7 +226,7 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
 
     parts, most_posts = chosen.parts, MAX_POSTS // results
     posts = chosen.kind == ROWS and chosen.team == device.group and 1 < parts <= most_posts
-    merges = parts > 1 and not posts
+    merges = parts > 1 and not (posts or chosen.joins)
     segments = max(min(parts // (4 * device.group), most_posts), 1)
     uses_board = posts or segments > 1
     steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items, posts)]

@@ -22,10 +22,11 @@ INLINE Winner better(Winner p, Winner q) {
     return w;
 }
 
-// The best of each team of neighbouring work-items, in its first member.
-INLINE Winner team_best(Winner mine, int team, local Winner *all) {
+// In each team of neighbouring work-items, the first `apart` get the best of the members that are a
+// multiple of `apart` from them.
+INLINE Winner team_best(Winner mine, int team, int apart, local Winner *all) {
     int me = get_local_id(0);
-    for (int gap = team / 2; gap; gap /= 2) {
+    for (int gap = team / 2; gap >= apart; gap /= 2) {
         all[me] = mine;
         barrier(CLK_LOCAL_MEM_FENCE);
         if ((me & (team - 1)) < gap) mine = better(mine, all[me + gap]);
@@ -60,7 +61,7 @@ INLINE bool ends_up_with_best(Winner *w, idx result, int share, int shares, glob
         *w = better(*w, other);
     }
     if (last && !me) atomic_xchg(count, 0);
-    *w = team_best(*w, GROUP, all);
+    *w = team_best(*w, GROUP, 1, all);
     return last && !me;
 }
 
