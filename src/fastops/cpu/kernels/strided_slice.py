@@ -158,14 +158,24 @@ def shuffle(loads: int) -> Callable[..., int]:
         starts = word(a.starts, 0), word(a.starts, 1), word(a.starts, 2), word(a.starts, 3)
         chunks = quotient(size - 1, a.chunk) + 1
         safe_start, safe_length = _safe_range(a, chunks)
-        rows -= quotient(PERMUTE_BYTES, size) + 1
-        row = 0
-        while row < rows and below(offset - safe_start, safe_length):
+        if not below(offset - safe_start, safe_length):
+            return 0
+        room = offset - safe_start if a.row.source < 0 else safe_start + safe_length - 1 - offset
+        safe_rows = quotient(room, max(abs(a.row.source), 1)) + 1
+        rows = max(min(rows - quotient(PERMUTE_BYTES, size) - 1, safe_rows), 0)
+        if chunks == 2:  # an inner loop this short would double the time
+            for row in range(rows):
+                source, at = x + offset + row * a.row.source, target + row * size
+                shuffle_chunk(a, source, starts, at, PERMUTE_BYTES, tables)
+                shuffle_chunk(a, source + a.advance, starts, at + a.chunk, PERMUTE_BYTES, tables)
+            return rows
+        for row in range(rows):
+            source, at = x + offset + row * a.row.source, target + row * size
             for i in range(chunks):
-                source = x + offset + i * a.advance
-                shuffle_chunk(a, source, starts, target + i * a.chunk, PERMUTE_BYTES, tables)
-            row, offset, target = row + 1, offset + a.row.source, target + size
-        return row
+                shuffle_chunk(
+                    a, source + i * a.advance, starts, at + i * a.chunk, PERMUTE_BYTES, tables
+                )
+        return rows
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Shuffle, arguments)
