@@ -15,6 +15,7 @@ from fastops.plan.strided_slice import CopyPlan
 from fastops.plan.window import Axis, Window, even_block, in_memory_order, size, span, with_row_axis
 
 TILE_BYTES = 32 << 10
+PIECE_BYTES = 128 << 10  # of a long item: memcpy takes a while to reach its speed
 AHEAD_BYTES = 4096
 # Where the source is read across its rows, a tile's lines must all stay in the L1 cache.
 CROSSWISE_BYTES = 8 << 10
@@ -116,7 +117,7 @@ def _items_cost(plan: CopyPlan) -> float:
 def _items(plan: CopyPlan) -> Choice:
     window, crosswise = _item_window(plan)
     plane, row, column = window[-3:]
-    piece = even_block(plan.item, TILE_BYTES)
+    piece = even_block(plan.item, PIECE_BYTES)
     items = max(TILE_BYTES // piece, 1)
     columns = even_block(column.extent, max(64, items // row.extent // 4) if crosswise else items)
     rows = even_block(row.extent, items // columns)

@@ -123,8 +123,11 @@ def windows() -> Callable[..., int]:
                 return 0
             for i in range(count):
                 source = a.strip + line_bytes - min(load(uint8, classes + i), a.depth) * a.width
-                for offset in range(0, last, LINES_BYTES):
-                    move_piece(target + offset, source + offset, LINES_BYTES)
+                if last <= LINES_BYTES:  # a loop this short would take longer than its moves
+                    move_piece(target, source, LINES_BYTES)
+                else:
+                    for offset in range(0, last, LINES_BYTES):
+                        move_piece(target + offset, source + offset, LINES_BYTES)
                 move_piece(target + last, source + last, LINES_BYTES)
                 target += line_bytes
         return 1
