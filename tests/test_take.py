@@ -76,6 +76,28 @@ def test_many_indices_into_each_of_several_long_rows(ops, length):
     assert_same(ops.take(x[::-1], indices, 1), x[::-1, indices])
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
+@pytest.mark.parametrize(
+    ("shape", "index", "order", "axis"),
+    [
+        ((9, 150, 130, 3), np.s_[::-1, :, :, ::-1], (0, 1, 2, 3), 0),
+        ((9, 150, 130, 3), np.s_[:], (0, 3, 1, 2), 0),
+        ((9, 150, 130), np.s_[:, ::-1], (0, 2, 1), 0),
+        ((7, 40, 1001), np.s_[:, :, ::2], (0, 1, 2), 1),
+        ((700, 2049), np.s_[:, ::-1], (0, 1), 0),
+    ],
+)
+def test_large_strided_subarrays(ops, dtype, shape, index, order, axis):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 256, shape).astype(dtype)[index].transpose(order)
+    length = x.shape[axis]
+    indices = np.append(rng.integers(-length, length, length), [0, -1]).astype(">i2")[::-1]
+    assert_same(ops.take(x, indices, axis), x.take(indices, axis))
+    indices[5] = length
+    with pytest.raises(IndexError, match=r"indices\[5\]"):
+        ops.take(x, indices, axis)
+
+
 @pytest.mark.parametrize(
     "bad", [np.int64(10), np.int64(-11), np.int64(2**32), np.uint64(2**64 - 1)]
 )

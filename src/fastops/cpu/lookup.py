@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library, pick
+from fastops.cpu import library, pick, subarrays
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind, moving_work, nothing
 from fastops.cpu.resolver import Resolver, blocks, resolver
@@ -112,6 +112,8 @@ def prepare_gather(plan: GatherPlan) -> Launch:
         return nothing
     if pick.suits(plan):
         return pick.prepare(plan)
+    if by_copies := subarrays.prepare(plan):
+        return by_copies
     # With nothing to move, the indices still have to be checked or probed.
     moves = plan.results[0].nbytes > 0
     before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))

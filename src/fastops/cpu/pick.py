@@ -14,11 +14,9 @@ from fastops.plan.lookup import GatherPlan
 from fastops.plan.window import Axis, even_block, padded, size
 
 ELEMENT_WORK = 20  # an element takes about as long as streaming this many bytes
-AHEAD = 64  # elements
-# Prefetching single elements gains nothing in a source of up to this size, or in runs of twice
-# the size whose lines are each read this many times.
-UNFETCHED_BYTES = 4 << 20
-REUSES = 16
+AHEAD = 96  # elements
+UNFETCHED_BYTES = 4 << 20  # with up to this much source and indices, prefetching gains nothing
+REUSES = 16  # where each line is read this often, only the current run has to be cached
 MAX_RUNS = 8  # that share a block of resolved indices
 
 
@@ -51,6 +49,6 @@ def prepare(plan: GatherPlan) -> Launch:
     runs = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
     tiles = blocks(indices.length, outer, runs)
     reused = indices.length * LINE_BYTES > REUSES * run_bytes
-    cached = (run_bytes // 2 if reused else run_bytes * size(plan.outer)) <= UNFETCHED_BYTES
+    cached = run_bytes * (1 if reused else size(plan.outer)) + indices.nbytes <= UNFETCHED_BYTES
     arguments = Pick(resolver(plan.rows), tiles, outer[-1], in_place, 0 if cached else AHEAD)
     return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * ELEMENT_WORK)

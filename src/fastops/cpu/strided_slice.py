@@ -75,22 +75,28 @@ Choice = tuple[int, Items | Shuffle | Transpose]
 
 
 def prepare(plan: CopyPlan) -> Launch:
-    nbytes = plan.results[0].nbytes
-    if not nbytes:
+    if not plan.results[0].nbytes:
         return nothing
-    choice = None
-    if nbytes >= VECTOR_KERNEL_BYTES and plan.window and plan.window[-1].target == plan.item:
-        by_items, transposing = _items_cost(plan), _transpose_cost(plan)
-        pattern = find_pattern(plan.window, plan.item, min(by_items, transposing))
-        if pattern is not None:
-            choice = _shuffle(plan, pattern)
-        elif transposing < by_items:
-            choice = _transpose(plan)
-    kernel, arguments = choice or _items(plan)
-    low, high = span(plan.window, plan.item)
-    items = size(plan.window)
-    skipped = min(max(high - low - nbytes, 0), items * LINE_BYTES)  # read, but not wanted
-    return bind(kernel, arguments, arguments.walk.tiles, items * moving_work(plan.item) + skipped)
+    kernel, arguments = with_vectors(plan) or _items(plan)
+    return bind(kernel, arguments, arguments.walk.tiles, work_of(plan))
+
+
+def with_vectors(plan: CopyPlan) -> Choice | None:
+    """None if moving items one by one is the fastest."""
+    large = plan.results[0].nbytes >= VECTOR_KERNEL_BYTES
+    if not (large and plan.window and plan.window[-1].target == plan.item):
+        return None
+    by_items, transposing = _items_cost(plan), _transpose_cost(plan)
+    pattern = find_pattern(plan.window, plan.item, min(by_items, transposing))
+    if pattern is not None:
+        return _shuffle(plan, pattern)
+    return _transpose(plan) if transposing < by_items else None
+
+
+def work_of(plan: CopyPlan) -> int:
+    (low, high), items = span(plan.window, plan.item), size(plan.window)
+    skipped = min(max(high - low - items * plan.item, 0), items * LINE_BYTES)  # read, but unwanted
+    return items * moving_work(plan.item) + skipped
 
 
 def _item_window(plan: CopyPlan) -> tuple[Window, bool]:

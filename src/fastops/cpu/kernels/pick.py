@@ -12,6 +12,8 @@ from fastops.cpu.kernels.simd import below
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.pick import Pick
 
+INDICES_AHEAD_BYTES = 4096
+
 
 def _picker(index: Any, width: int) -> Any:
     index_width = index.bitwidth // 8
@@ -27,6 +29,8 @@ def _picker(index: Any, width: int) -> Any:
         """Gives up at an index that is negative or too large."""
         fetching = max(count - ahead, 0) if ahead else 0
         for i in range(fetching):
+            # Among so many misses, the hardware stops following the indices.
+            prefetch(indices + i * index_width + INDICES_AHEAD_BYTES)
             prefetch(x + load(index, indices + (i + ahead) * index_width) * width)
             if not pick_one(target, x, indices, i, limit):
                 return False

@@ -1,0 +1,33 @@
+"""Runs a copy kernel for each index of a take. Arrays: (indices, x, result)."""
+
+from collections.abc import Callable
+
+from fastops.cpu.kernels.intrinsics import (
+    call,
+    load,
+    quotient,
+    record_bytes,
+    scratch,
+    set_word,
+    word,
+)
+from fastops.cpu.kernels.lookup import ROWS_BYTES
+from fastops.cpu.subarrays import Subarrays
+
+OWN_BYTES = record_bytes(Subarrays)
+
+
+def subarrays() -> Callable[..., int]:
+    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+        a = load(Subarrays, arguments)
+        row, pair = scratch(ROWS_BYTES), scratch(16)
+        for i in range(quotient(first, a.tiles), quotient(end - 1, a.tiles) + 1):
+            if not call(a.resolver.resolve, (arguments, word(arrays, 0), 0, i, 1, row)):
+                return 0
+            set_word(pair, 0, word(arrays, 1) + word(row, 0) * a.source_step)
+            set_word(pair, 1, word(arrays, 2) + i * a.target_step)
+            tiles = max(first - i * a.tiles, 0), min(end - i * a.tiles, a.tiles)
+            call(a.copy, (arguments + OWN_BYTES, pair, *tiles))
+        return 1
+
+    return run
