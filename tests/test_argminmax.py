@@ -106,6 +106,16 @@ def test_what_a_view_skips_never_wins(ops, dtype, shape, index, axis):
         check(ops, "argmax", x, axis, ties)
 
 
+@pytest.mark.parametrize("shape", [(8, 1000), (3000, 40), (5, 300, 7)])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("ties", ["first", "last"])
+def test_broadcast_results_and_broadcast_runs(ops, shape, step, ties):
+    rows = np.random.default_rng(0).integers(0, 3, shape[1:]).astype("f4")[::step]
+    x = np.broadcast_to(rows, shape)
+    for axis in (0, 1, tuple(range(1, x.ndim)), None):
+        check(ops, "argmax", x, axis, ties)
+
+
 NEGATIVE_NAN = np.copysign(np.float32(nan), -1)
 KNOWN = [
     ("argmax", np.int32([1, 7, 0, 7]), 1),

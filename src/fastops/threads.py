@@ -11,7 +11,8 @@ from fastops.plan import arguments
 ROOT = "/"
 
 _limit: int | None = None
-on_change: list[Callable[[], None]] = []  # drop what was divided among the former threads
+# Called when the limit changes, by caches of work that was divided for the old one.
+on_change: list[Callable[[], None]] = []
 
 
 def set_num_threads(n: int) -> None:

@@ -61,7 +61,7 @@ class Search(NamedTuple):
     fills: int
     fill: int
     parts: Divisor
-    team: Divisor  # work-items for a result and part; for columns, for a part, or a group's share
+    team: Divisor  # work-items for a result and part; for columns, side by side in a part
     segments: Divisor  # of a run; for a merge, of the parts
     block: int  # elements in a segment; for short rows, rows in one; for columns, runs at once
 
@@ -75,7 +75,7 @@ class Traversal(NamedTuple):
     team: int = 1
     segments: int = 1
     block: int = 0
-    joins: bool = False  # whether all parts of a result are in one group
+    joins: bool = False  # whether a result has several parts, all in one group
 
 
 def _one_wave(device: Device) -> int:
@@ -134,9 +134,9 @@ def _columns(
     segments = max(wanted // block, -(-run.extent // MAX_STEPS))
     parts = segments * block
     if 1 < parts <= most_joined:
-        side = device.group // ceil_power(parts)
-        items = -(-team // side) * device.group
-        return Traversal(COLUMNS, axis, items, lanes, parts, side, segments, block, joins=True)
+        abreast = device.group // ceil_power(parts)
+        items = -(-team // abreast) * device.group
+        return Traversal(COLUMNS, axis, items, lanes, parts, abreast, segments, block, joins=True)
     return Traversal(COLUMNS, axis, team * parts, lanes, parts, team, segments, block)
 
 

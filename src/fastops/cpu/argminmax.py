@@ -10,7 +10,7 @@ from fastops.cpu import library
 from fastops.cpu.launch import PARALLEL_WORK, Launch, Table, bind, nothing
 from fastops.cpu.staging import BYTES_PER_CYCLE
 from fastops.cpu.tiles import Walk, walk
-from fastops.cpu.traversals import COLUMN_BYTES, choose
+from fastops.cpu.traversals import COLUMN_BYTES, Lanes, choose
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.ordering import Ordering
 from fastops.plan.window import Axis, Window, even_block, padded, size, span
@@ -57,12 +57,9 @@ class Search(NamedTuple):
     part_segments: int
     stage: int
     stages: int
-    lane_stride: int  # this and what follows is for columns
-    step_rows: int
-    gap: int  # lanes from one result to the next
-    reach: int  # lanes from a result's first to its last
-    fold: int  # the lanes of a result
-    folds: Table  # for each, how far it is from the first, and what it adds to the index
+    lanes: Lanes  # this and what follows is for columns
+    folds: int  # the lanes that count for a result
+    fold_offsets: Table  # for each, how far it is from the first, and what it adds to the index
     ahead: int  # steps
 
 
@@ -73,12 +70,12 @@ class Merge(NamedTuple):
     tie: int
 
 
-def _folds(folded: Window, unit: int) -> Table:
-    folds = np.zeros((1, 2), np.int64)
-    for extent, source, target in folded:
-        steps = np.arange(extent)[:, None] * (source // unit, target)
-        folds = (folds[:, None] + steps).reshape(-1, 2)
-    return folds
+def _fold_offsets(lanes: Lanes, run: Axis, folded: Window) -> Table:
+    offsets = np.zeros((1, 2), np.int64)
+    for extent, source, target in run._replace(extent=lanes.step_rows), *folded:
+        steps = np.arange(extent)[:, None] * (source // lanes.stride, target)
+        offsets = (offsets[:, None] + steps).reshape(-1, 2)
+    return offsets
 
 
 def _output(plan: ArgMinMaxPlan, lane: Axis) -> Output:
@@ -109,9 +106,9 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
     chosen = choose(order, kept, reduced)
     walked = reduced[: len(reduced) - len(chosen.folded)]
-    tiles, segments = walk(kept, [chosen.lanes]), walk(walked, [chosen.segments])
+    tiles, segments = walk(kept, [chosen.results]), walk(walked, [chosen.segments])
     run = walked[chosen.segments.axis]
-    lane = kept[chosen.lanes.axis]
+    lane = kept[chosen.results.axis]
 
     work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
     team = threads.get_num_threads() if work >= SPLIT_WORK else 1
@@ -120,9 +117,7 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
     parts = -(-segments.tiles // part_segments)
 
     output, x_offset = _output(plan, lane), plan.x_offset + plan.reduced_offset
-    folds = _folds((run._replace(extent=chosen.step_rows), *chosen.folded), chosen.lane_stride)
-    gap, reach = lane.source // chosen.lane_stride, int(folds[-1, 0])
-    lanes = (chosen.lanes.block - 1) * gap + reach + 1
+    fold_offsets = _fold_offsets(chosen.lanes, run, chosen.folded)
     arguments = Search(
         output._replace(partial=parts > 1),
         order,
@@ -138,13 +133,10 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
         part_segments=part_segments,
         stage=library.address("staging.stage", order.width),
         stages=chosen.stages,
-        lane_stride=chosen.lane_stride,
-        step_rows=chosen.step_rows,
-        gap=gap,
-        reach=reach,
-        fold=len(folds),
-        folds=folds,
-        ahead=max(COLUMN_BYTES // (lanes * order.width), 4),
+        lanes=chosen.lanes,
+        folds=len(fold_offsets),
+        fold_offsets=fold_offsets,
+        ahead=max(COLUMN_BYTES // order.width // chosen.lanes.for_results(chosen.results.block), 4),
     )
     kernel = library.address(chosen.kernel, order.width, order.floating)
     search = bind(kernel, arguments, tiles.tiles * parts, work)

@@ -19,14 +19,25 @@ TOGETHER = 4  # steps that columns make in one pass over their running bests
 STEP_BYTES = 1024  # short rows of columns are read this many bytes at a time
 
 
+class Lanes(NamedTuple):
+    """Where the elements of a tile of columns lie in its vectors. Other lanes are ignored."""
+
+    stride: int = 1  # bytes of x from one lane to the next
+    spacing: int = 0  # lanes from one result to the next
+    extent: int = 1  # lanes from a result's first to its last
+    step_rows: int = 1  # positions along the run that lie side by side
+
+    def for_results(self, count: int) -> int:
+        return (count - 1) * self.spacing + self.extent
+
+
 class Traversal(NamedTuple):
     kernel: str
-    cost: float  # rough cycles for each element
-    lanes: Cut  # of the kept window
+    cost: float  # rough cycles for each element, fitted to random views
+    results: Cut  # of the kept window
     segments: Cut  # of the reduced window, less the axes that are folded
     stages: bool
-    lane_stride: int = 1
-    step_rows: int = 1
+    lanes: Lanes = Lanes()
     folded: Window = ()  # the densest reduced axes, if they are searched as lanes
 
 
@@ -48,8 +59,8 @@ def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Tra
     # Rows that share cache lines go in one tile, so that memory is read once.
     shared = kept[lane].source < run.source
     rows = LINE_BYTES // width if shared else TILE_BYTES // (size(reduced) * width)
-    lanes = Cut(lane, even_block(kept[lane].extent, min(rows, MAX_WINNERS)))
-    return Traversal("argminmax_rows.long_rows", cost, lanes, Cut(axis, segment), stages)
+    results = Cut(lane, even_block(kept[lane].extent, min(rows, MAX_WINNERS)))
+    return Traversal("argminmax_rows.long_rows", cost, results, Cut(axis, segment), stages)
 
 
 def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal | None:
@@ -67,49 +78,52 @@ def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Tr
     )
 
 
+def _lay_out(
+    width: int, stride: int, across: Axis, folded: Window, run: Axis, rows: int
+) -> tuple[Lanes, int] | None:
+    """The lanes of a tile that has `rows` positions to walk, and how many results they hold."""
+    most_lanes = min(COLUMN_BYTES // width, MAX_WINNERS)
+    if not stride or any(axis.source % stride for axis in (across, *folded)):
+        return None
+    lanes = Lanes(stride, across.source // stride, span(folded, stride)[1] // stride)
+    if max(lanes.extent, size(folded)) > most_lanes:
+        return None
+    most = (most_lanes - lanes.extent) // max(lanes.spacing, 1) + 1
+    results = min(even_block(across.extent, most, min(most, 64)), across.extent)
+    pitch, rest = divmod(run.source, stride)
+    if rest or not 0 <= (pitch - lanes.for_results(results)) * stride <= LINE_BYTES:
+        return lanes, results
+    # A result's lanes are merged one by one, which must stay a small part of the work.
+    worthwhile = min(math.isqrt(2 * rows // (results * size(folded))), most_lanes // size(folded))
+    step_rows = max(min(STEP_BYTES // (pitch * width), worthwhile, run.extent), 1)
+    extent = lanes.extent + (step_rows - 1) * pitch
+    return lanes._replace(extent=extent, step_rows=step_rows), results
+
+
 def _columns(
-    order: Ordering, kept: Window, reduced: Window, axis: int | None, split: int, unit: int
+    order: Ordering, kept: Window, reduced: Window, axis: int | None, split: int, stride: int
 ) -> Traversal | None:
-    """Lanes lie `unit` bytes apart. They cover a kept axis, if any, and `reduced[split:]`."""
-    width, most_lanes = order.width, min(COLUMN_BYTES // order.width, MAX_WINNERS)
-    lane, walked, folded = UNIT if axis is None else kept[axis], reduced[:split], reduced[split:]
-    if not unit or any(covered.source % unit for covered in (lane, *folded)):
+    """Lanes lie `stride` bytes apart. They cover a kept axis, if any, and `reduced[split:]`."""
+    across, walked, folded = UNIT if axis is None else kept[axis], reduced[:split], reduced[split:]
+    along, rows = _longest(walked), size(walked)
+    run = walked[along]
+    if not (layout := _lay_out(order.width, stride, across, folded, run, rows)):
         return None
-    gap, fold_lanes = lane.source // unit, span(folded, unit)[1] // unit
-    if max(fold_lanes, size(folded)) > most_lanes:
-        return None
-    most = min((most_lanes - fold_lanes) // max(gap, 1) + 1, most_lanes)
-    results = min(even_block(lane.extent, most, min(most, 64)), lane.extent)
-    lanes, used = (results - 1) * gap + fold_lanes, results * size(folded)
-
-    along = _longest(walked)
-    run, step_rows = walked[along], 1
-    if run.source % unit == 0 and lanes * unit <= run.source <= lanes * unit + LINE_BYTES:
-        # Folded lanes are merged one by one, which must stay a small part of the work.
-        pitch = run.source // unit
-        worthwhile = math.isqrt(2 * size(walked) // used)
-        step_rows = max(min(STEP_BYTES // (pitch * width), worthwhile, run.extent), 1)
-        lanes += (step_rows - 1) * pitch
+    lanes, results = layout
+    count, step_rows = lanes.for_results(results), lanes.step_rows
     # A lane counts its own steps.
-    steps = min(256**width, max(4 * TILE_BYTES // (lanes * width), 64))
-    segments = Cut(along, even_block(run.extent, steps * step_rows, step_rows))
-    stages = unit != width or order.swapped
+    steps = min(256**order.width, max(4 * TILE_BYTES // (count * order.width), 64))
+    segment = even_block(run.extent, steps * step_rows, step_rows)
+    stages = stride != order.width or order.swapped
 
-    step_cost = 7 + 12 * stages + lanes * read_cost(Axis(lanes, unit, 0), order)
+    step_cost = 7 + 12 * stages + count * read_cost(Axis(count, stride, 0), order)
     run_cost = step_cost * max(run.extent / step_rows, TOGETHER)
-    run_cost += -(-run.extent // segments.block) * (55 + 0.8 * lanes)
-    unfolds = step_rows > 1 or bool(folded) or gap > 1
-    cost = run_cost / (used * run.extent) + (3 * step_rows * unfolds + 35 / used) / size(walked)
-    return Traversal(
-        "argminmax_columns.columns",
-        cost,
-        Cut(axis or 0, results),
-        segments,
-        stages,
-        unit,
-        step_rows,
-        folded,
-    )
+    run_cost += -(-run.extent // segment) * (55 + 0.8 * count)
+    used = results * size(folded)
+    tile_cost = 35 + 3 * used * step_rows * (count != results or bool(folded))
+    cost = (run_cost / run.extent + tile_cost / rows) / used
+    cuts = Cut(axis or 0, results), Cut(along, segment)
+    return Traversal("argminmax_columns.columns", cost, *cuts, stages, lanes, folded)
 
 
 def _traversals(order: Ordering, kept: Window, reduced: Window) -> Iterator[Traversal | None]:
@@ -121,8 +135,8 @@ def _traversals(order: Ordering, kept: Window, reduced: Window) -> Iterator[Trav
         for split in range(1, len(reduced) + 1):
             covered = (() if across is None else (kept[across],)) + reduced[split:]
             densest = min((axis.source for axis in covered), default=reduced[-1].source)
-            for unit in {order.width, densest}:
-                yield _columns(order, kept, reduced, across, split, unit)
+            for stride in {order.width, densest}:
+                yield _columns(order, kept, reduced, across, split, stride)
 
 
 def choose(order: Ordering, kept: Window, reduced: Window) -> Traversal:

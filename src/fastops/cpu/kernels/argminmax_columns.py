@@ -1,8 +1,8 @@
 """The search of argmin and argmax whose vectors lie across the reduced run.
 
-A tile keeps a running best for each of its lanes. Lanes are neighbouring results. Where those
-are too few to fill vectors, each result gets `fold` lanes, which are merged at the end. Short gaps
-in a view are searched too, and their lanes ignored, which costs less than gathering the elements.
+A tile keeps a running best for each of its lanes, which cover neighbouring results. Where those are
+too few to fill vectors, each result gets several lanes, its folds, which are merged at the end.
+What a view skips between them may be searched too and then ignored, which costs less than staging.
 """
 
 from collections.abc import Callable
@@ -36,7 +36,7 @@ from fastops.cpu.kernels.winners import WINNERS_BYTES
 from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.traversals import COLUMN_BYTES, TOGETHER
 
-STAGED_BYTES = TOGETHER * COLUMN_BYTES
+STAGED_ROWS_BYTES = TOGETHER * COLUMN_BYTES
 RUNNING_BYTES = 2 * COLUMN_BYTES  # the best keys, then the steps at which they were seen
 
 
@@ -46,20 +46,23 @@ def _course(a: Search, rows: int) -> tuple[int, int, int, int]:
 
     A step that would pass the limit moves back over rows already seen, which changes nothing.
     """
-    steps = quotient(rows - 1, a.step_rows) + 1
+    step_rows = a.lanes.step_rows
+    steps = quotient(rows - 1, step_rows) + 1
     if a.from_end:
-        return steps, (steps - 1) * a.step_rows, -a.step_rows, rows - a.step_rows
-    return steps, 0, a.step_rows, rows - a.step_rows
+        return steps, (steps - 1) * step_rows, -step_rows, rows - step_rows
+    return steps, 0, step_rows, rows - step_rows
 
 
 @helper
 def _unfold(a: Search, results: int, keys: int, indices: int) -> None:
-    """Bring each result's best lane to the front. That overwrites none that is yet to be read."""
+    """Bring each result's best fold to the front, over lanes that have been read."""
     for i in range(results):
-        best, best_index = word(keys, i * a.gap), word(indices, i * a.gap)
-        for fold in range(1, a.fold):
-            lane = i * a.gap + word(a.folds, 2 * fold)
-            key, index = word(keys, lane), word(indices, lane) + word(a.folds, 2 * fold + 1)
+        first = i * a.lanes.spacing
+        best, best_index = word(keys, first), word(indices, first)
+        # Broadcast results all share the first one's lanes, and its winner is already there.
+        for fold in range(1, a.folds if first or not i else 1):
+            lane = first + word(a.fold_offsets, 2 * fold)
+            key, index = word(keys, lane), word(indices, lane) + word(a.fold_offsets, 2 * fold + 1)
             better = wins(key, index, best, best_index, a.tie)
             best, best_index = max(best, key), select(better, index, best_index)
         set_word(keys, i, best)
@@ -73,7 +76,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
 
     @helper
     def scan(a: Search, x: int, origin: int, rows: int, lanes: int, running: int) -> None:
-        staged, sources = scratch(STAGED_BYTES), scratch(64)
+        staged, sources = scratch(STAGED_ROWS_BYTES), scratch(64)
         size = (lanes * width + VECTOR_BYTES - 1) & -VECTOR_BYTES
         steps, first_row, stride, last_row = _course(a, rows)
         for step in range(0, steps, TOGETHER):
@@ -83,7 +86,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                 set_word(sources, j, x + offset)
                 if a.stages or offset + size > a.limit:
                     copy = staged + j * COLUMN_BYTES
-                    call(a.stage, (copy, x + offset, lanes, a.lane_stride, a.ordering.swapped))
+                    call(a.stage, (copy, x + offset, lanes, a.lanes.stride, a.ordering.swapped))
                     set_word(sources, j, copy)
             starts = word(sources, 0), word(sources, 1), word(sources, 2), word(sources, 3)
             ahead = a.ahead * stride * a.run.source
@@ -136,7 +139,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, results = number % a.parts, tile.counts[0]
-            start, lanes = part * a.part_segments, (results - 1) * a.gap + a.reach + 1
+            start, lanes = part * a.part_segments, (results - 1) * a.lanes.spacing + a.lanes.extent
             for segment in range(start, min(start + a.part_segments, a.reduced.tiles)):
                 piece = locate(a.reduced, segment)
                 rows, origin = piece.counts[0], a.index_offset + piece.target
@@ -149,7 +152,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                     running,
                 )
                 collect(a, running, rows, lanes, origin, segment > start, keys, indices)
-            if a.fold > 1 or a.gap != 1:
+            if a.folds > 1 or a.lanes.spacing != 1:
                 _unfold(a, results, keys, indices)
             place = tile.source, tile.target, part
             if not call(a.output.finish, (arguments, arrays, *place, results, keys, indices)):

@@ -11,8 +11,8 @@ from fastops.cpu.kernels.intrinsics import (
     set_word,
     word,
 )
-from fastops.cpu.kernels.lookup import ROWS_BYTES
 from fastops.cpu.subarrays import Subarrays
+from fastops.cpu.target import VECTOR_BYTES
 
 OWN_BYTES = record_bytes(Subarrays)
 
@@ -20,7 +20,7 @@ OWN_BYTES = record_bytes(Subarrays)
 def subarrays() -> Callable[..., int]:
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Subarrays, arguments)
-        row, pair = scratch(ROWS_BYTES), scratch(16)
+        row, pair = scratch(VECTOR_BYTES), scratch(16)
         for i in range(quotient(first, a.tiles), quotient(end - 1, a.tiles) + 1):
             if not call(a.resolver.resolve, (arguments, word(arrays, 0), 0, i, 1, row)):
                 return 0
