@@ -49,6 +49,7 @@ def prepare(plan: GatherPlan) -> Launch:
     runs = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
     tiles = blocks(indices.length, outer, runs)
     reused = indices.length * LINE_BYTES > REUSES * run_bytes
-    cached = run_bytes * (1 if reused else size(plan.outer)) + indices.nbytes <= UNFETCHED_BYTES
+    source_bytes = run_bytes if reused else run_bytes * size(plan.outer)
+    cached = source_bytes + indices.nbytes // 4 <= UNFETCHED_BYTES  # the indices are read in order
     arguments = Pick(resolver(plan.rows), tiles, outer[-1], in_place, 0 if cached else AHEAD)
     return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * ELEMENT_WORK)
