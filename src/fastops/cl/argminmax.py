@@ -28,7 +28,9 @@ ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
 LOADS_PER_ITEM = 128  # at least, before a reduction is split further
 # A work-item makes this many loads in the time that the host would take to launch a merge.
 UNSPLIT_LOADS = 128
-JOINED_BYTES = 32  # parts that share a group each read this much of a row: a memory sector
+# Parts that share a group each read a line of a row. A sector is slower, and enough only in a
+# search so short that launching a merge would take longer.
+SECTOR_BYTES, SHORT_SEARCH_BYTES = 32, 128 << 20
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 TEAM_ELEMENTS = 32  # from here a team reads several short runs faster than one work-item does
@@ -124,7 +126,8 @@ def _columns(
     items = device.busy_items if lanes * width < 8 else _one_wave(device)
     # Partials are written and read again, so each must stand for many elements.
     wanted = min(items // team, size(reduced) * width // (8 * WINNER_BYTES))
-    most_joined = max(device.group * lanes * width // JOINED_BYTES, 1)
+    short = size(plan.kept + reduced) * width <= SHORT_SEARCH_BYTES
+    most_joined = max(device.group * lanes * width // (SECTOR_BYTES if short else LINE_BYTES), 1)
     if size(reduced) <= UNSPLIT_LOADS:
         wanted = 1
     elif size(reduced) <= UNSPLIT_LOADS * most_joined or wanted <= 2 * most_joined:
