@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library, pick, subarrays
+from fastops.cpu import library, pick, streaming, subarrays
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind, moving_work, nothing
 from fastops.cpu.resolver import Resolver, blocks, resolver
@@ -45,6 +45,7 @@ class Gather(NamedTuple):
     moves: int
     by_rows: int
     ahead: int
+    streams: int = 0
 
 
 def rows_ahead(row_bytes: int) -> int:
@@ -160,4 +161,5 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     )
     work = size(window[:-1]) * (moving_work(item) + (32 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.table else 0
-    return bind(library.address("lookup.gather", *item_class(item)), arguments, tiles.tiles, work)
+    kernel = library.address("lookup.gather", *item_class(item))
+    return streaming.bind_for(plan, piece, kernel, arguments, work)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library, recycling
+from fastops.cpu import library, recycling, streaming
 from fastops.cpu.indices import BLOCK, Reader, reader
-from fastops.cpu.launch import Launch, Table, bind, nothing
+from fastops.cpu.launch import Launch, Table, nothing
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import WHOLE, Cut, Walk, walk
 from fastops.cpu.variants import WIDTHS, item_class
@@ -44,6 +44,7 @@ class OneHot(NamedTuple):
     strip: Table
     line_of_byte: Table
     class_of_byte: Table
+    streams: int = 0
 
 
 def _repeated(value: bytes) -> Table:
@@ -69,7 +70,7 @@ def prepare(plan: OneHotPlan) -> Launch:
 
     line_bytes = depth * width
     compares = depth <= NO_CLASS and not result.zeroed
-    labels, strip = WHOLE, b"0"
+    labels, strip, run_bytes = WHOLE, b"0", 0
     if compares and inner == 1 and line_bytes <= LINES_BYTES:
         kernel, index_width = library.address("one_hot.lines"), 2
         inners, outers = 1, even_block(plan.outer, CLASS_BLOCK, 64)
@@ -86,11 +87,13 @@ def prepare(plan: OneHotPlan) -> Launch:
         outers = even_block(
             plan.outer, min(CLASS_BLOCK // inner, 4 * FILL_BYTES // (inner * line_bytes))
         )
+        run_bytes = inners * width
     else:
         kernel, index_width = library.address("one_hot.scatter", *item_class(width)), 8
         inners = even_block(inner, max(RUN_INDICES, FILL_BYTES // width))
         outers = even_block(plan.outer, min(BLOCK // inner, FILL_BYTES // (inner * line_bytes)))
         labels = even_block(depth, max(16 * FILL_BYTES // inners, BYTES_PER_INDEX) // width)
+        run_bytes = line_bytes if inners == inner else min(line_bytes, inners * width)
 
     plane = inner * width
     window = Axis(plan.outer, inner, depth * plane), Axis(depth, 0, plane), Axis(inner, 1, width)
@@ -114,4 +117,5 @@ def prepare(plan: OneHotPlan) -> Launch:
         (byte // line_bytes).astype(np.uint8),
         (byte // width % depth).astype(np.uint8),
     )
-    return bind(kernel, arguments, tiles.tiles, result.nbytes + 8 * plan.indices.length)
+    work = result.nbytes + 8 * plan.indices.length
+    return streaming.bind_for(plan, run_bytes, kernel, arguments, work)

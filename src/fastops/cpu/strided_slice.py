@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library
-from fastops.cpu.launch import Launch, Table, bind, moving_work, nothing
+from fastops.cpu import library, streaming
+from fastops.cpu.launch import Launch, Table, moving_work, nothing
 from fastops.cpu.shuffle import Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
@@ -37,6 +37,8 @@ class Items(NamedTuple):
     column: Axis
     row: Axis
     plane: Axis
+    ahead: int
+    streams: int = 0
 
 
 class Shuffle(NamedTuple):
@@ -78,7 +80,7 @@ def prepare(plan: CopyPlan) -> Launch:
     if not plan.results[0].nbytes:
         return nothing
     kernel, arguments = with_vectors(plan) or _items(plan)
-    return bind(kernel, arguments, arguments.walk.tiles, work_of(plan))
+    return streaming.bind_for(plan, plan.item, kernel, arguments, work_of(plan))
 
 
 def with_vectors(plan: CopyPlan) -> Choice | None:
@@ -131,7 +133,8 @@ def _items(plan: CopyPlan) -> Choice:
     cuts = Cut(-1, piece), Cut(-2, columns), Cut(-3, rows), Cut(-4, planes)
     tiles = walk((*window, Axis(plan.item, 1, 1)), cuts)
     kernel = library.address("strided_slice.items", *item_class(plan.item))
-    return kernel, Items(tiles, plan.offset, column, row, plane)
+    ahead = _ahead(column, Axis(plan.item, 1, 1), False)
+    return kernel, Items(tiles, plan.offset, column, row, plane, ahead)
 
 
 def _ahead(row: Axis, run: Axis, crosswise: bool) -> int:

@@ -13,6 +13,7 @@ from numba import types
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
+    fence,
     fetch_add,
     load,
     record_bytes,
@@ -54,6 +55,7 @@ def entry() -> Callable[..., int]:
         else:
             accepted = call(header.kernel, (block + HEADER_BYTES, arrays, 0, header.tiles))
         if header.releases_gil:
+            fence()  # only a call this large can have streamed
             acquire_gil(thread_state)
         return python_int(accepted)
 
@@ -79,6 +81,7 @@ def _work(block: int, arrays: int, size: int, member: int, cursors: int) -> None
             last = min(first + claim, end)
             if not call(header.kernel, (block + HEADER_BYTES, arrays, first, last)):
                 fetch_add(cursors + size * LINE_BYTES, 1)
+    fence()
 
 
 @partial(helper, parallel=True)

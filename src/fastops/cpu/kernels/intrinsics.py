@@ -98,6 +98,19 @@ def store(b: Builder, address: Value, value: Value) -> None:
 
 
 @operation(types.void)
+def stream(b: Builder, address: Value, value: Value) -> None:
+    """Store a vector past the cache, at a multiple of its size. It is in order after a `fence`."""
+    size = value.type.count * value.type.element.width // 8
+    stored = b.store(value, pointer(b, address, value.type), align=size)
+    stored.set_metadata("nontemporal", b.module.add_metadata([I32(1)]))
+
+
+@operation(types.void)
+def fence(b: Builder) -> None:
+    b.fence("seq_cst")
+
+
+@operation(types.void)
 def store_as(b: Builder, kind: Any, address: Value, value: Value) -> None:
     narrow = b.trunc(value, ir.IntType(kind.bitwidth))
     b.store(narrow, pointer(b, address, narrow.type), align=1)
@@ -160,11 +173,22 @@ def scratch(b: Builder, size: int) -> Value:
     return b.ptrtoint(space, I64)
 
 
+def _prefetch(b: Builder, address: Value, writing: bool) -> None:
+    all_levels, data = I32(3), I32(1)
+    line = pointer(b, address, I8)
+    llvm_call(b, "llvm.prefetch.p0", ir.VoidType(), line, I32(int(writing)), all_levels, data)
+
+
 @operation(types.void)
 def prefetch(b: Builder, address: Value) -> None:
     """Ask for a cache line. Any address is allowed, mapped or not."""
-    read, all_levels, data = I32(0), I32(3), I32(1)
-    llvm_call(b, "llvm.prefetch.p0", ir.VoidType(), pointer(b, address, I8), read, all_levels, data)
+    _prefetch(b, address, False)
+
+
+@operation(types.void)
+def prefetch_to_write(b: Builder, address: Value) -> None:
+    """Stores complete in order, so one that misses the cache holds up all behind it."""
+    _prefetch(b, address, True)
 
 
 @operation(types.int64)

@@ -17,6 +17,7 @@ from fastops.cpu.kernels.simd import (
     select,
     vector,
 )
+from fastops.cpu.kernels.streaming import stream_all
 from fastops.cpu.kernels.walker import Tile, locate
 from fastops.cpu.lookup import MAX_AHEAD, Find, Gather
 from fastops.cpu.resolver import Resolver
@@ -26,6 +27,7 @@ ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
 FLAGS = vector(1, WORD_LANES)
 # The hardware follows a longer row by itself once it has seen the start.
 PREFETCHED_BYTES = 1024
+AHEAD_BYTES = 4096  # a streamed row that is longer than this prefetches its own end
 
 
 def bounded() -> Callable[..., int]:
@@ -129,16 +131,19 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
         for outer in range(outers):
             plane, shift = x + outer * a.outer.source, outer * a.outer.target
             for i in range(count):
-                if a.ahead and i + a.ahead < count:
-                    soon = plane + word(rows, i + a.ahead) * a.source_step
-                    prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
                 source, stride = plane + word(rows, i) * a.source_step, a.inner.source
                 if word(rows, i) < 0:
                     source = a.zeros or default + shift + i * a.default_step
                     stride = 0 if a.zeros else a.inner.target
-                move_row(
-                    result + shift + i * a.target_step, a.inner.target, source, stride, inners, size
-                )
+                target, step = result + shift + i * a.target_step, a.inner.target
+                soon = plane + word(rows, min(i + a.ahead, count - 1)) * a.source_step
+                if piece == LINE_BYTES and a.streams:
+                    ahead = soon - source if size <= AHEAD_BYTES else AHEAD_BYTES
+                    stream_all(target, step, source, stride, inners, size, ahead)
+                    continue
+                if a.ahead and i + a.ahead < count:
+                    prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
+                move_row(target, step, source, stride, inners, size)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Gather, arguments)
@@ -159,7 +164,7 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
             )
             # The default is laid out like the result, or like one row of it.
             default = word(arrays, 2) + tile.target + resolved * (a.default_step - a.target_step)
-            if a.moves and a.by_rows:
+            if a.moves and (a.by_rows or a.streams):
                 by_rows(a, tile, rows, x, default, result)
             elif a.moves:
                 by_columns(a, tile, rows, x, default, result)

@@ -4,13 +4,28 @@ from functools import cache
 from typing import Any
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import memcpy, move_ends, move_piece, prefetch, scratch, store
+from fastops.cpu.kernels.intrinsics import (
+    memcpy,
+    move_ends,
+    move_piece,
+    prefetch,
+    prefetch_to_write,
+    scratch,
+    store,
+)
 from fastops.cpu.kernels.simd import Vec, lane_numbers, store_where, vector
 from fastops.cpu.target import LINE_BYTES, MASKED_BYTES
 
 # From here the C library wins: it can write whole lines without reading them first.
 MEMCPY_BYTES = 8192
 TWO_LINES = 2 * LINE_BYTES
+WRITE_AHEAD_BYTES = 2048
+
+
+@helper
+def write_ahead(target: int) -> None:
+    """For each line of a result that is written in order."""
+    prefetch_to_write(target + WRITE_AHEAD_BYTES)
 
 
 @helper
@@ -35,10 +50,14 @@ def copy_bytes(target: int, source: int, size: int) -> None:
     if size <= LINE_BYTES:
         copy_short(target, source, size)
         return
+    write_ahead(target)
+    write_ahead(target + LINE_BYTES)
     if size <= TWO_LINES:
         move_ends(target, source, size, LINE_BYTES)
         return
     if size <= 2 * TWO_LINES:
+        write_ahead(target + 2 * LINE_BYTES)
+        write_ahead(target + 3 * LINE_BYTES)
         move_ends(target, source, size, TWO_LINES)
         return
     if size >= MEMCPY_BYTES:
@@ -47,6 +66,7 @@ def copy_bytes(target: int, source: int, size: int) -> None:
     move_piece(target, source, LINE_BYTES)
     # Between the ends, stores are aligned: one that straddles two lines costs double.
     for offset in range(LINE_BYTES - target % LINE_BYTES, size - LINE_BYTES, LINE_BYTES):
+        write_ahead(target + offset)
         move_piece(target + offset, source + offset, LINE_BYTES)
     move_piece(target + size - LINE_BYTES, source + size - LINE_BYTES, LINE_BYTES)
 
@@ -59,6 +79,8 @@ def mover(piece: int, exact: bool) -> Any:
 
     @helper
     def move(target: int, source: int, size: int) -> None:
+        if piece >= 32:
+            write_ahead(target)
         move_ends(target, source, piece if exact else size, piece)
 
     return move

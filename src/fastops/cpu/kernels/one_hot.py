@@ -19,7 +19,7 @@ from fastops.cpu.kernels.intrinsics import (
     store,
     word,
 )
-from fastops.cpu.kernels.memory import MEMCPY_BYTES, copy_short, mover, part_storer
+from fastops.cpu.kernels.memory import MEMCPY_BYTES, copy_short, mover, part_storer, write_ahead
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
     WORDS,
@@ -33,6 +33,7 @@ from fastops.cpu.kernels.simd import (
     shift_right,
     vector,
 )
+from fastops.cpu.kernels.streaming import LINE, streamed_lines, write_next
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.one_hot import LINES_BYTES, NO_CLASS, OneHot
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
@@ -43,7 +44,6 @@ HALVES = vector(2)
 HALF_LANES = HALVES.lanes
 CLASSES = vector(1, HALF_LANES)
 BLOCK_BYTES = 8 * BLOCK + LINE_BYTES
-LINE = vector(1, LINE_BYTES)
 
 
 @helper
@@ -74,6 +74,7 @@ def lines() -> Callable[..., int]:
     @partial(helper, unrolled=True)
     def store_batch(target: int, step: int, source: int, together: int, pattern: Any) -> None:
         prefetch(source + AHEAD_BYTES)
+        write_ahead(target)
         for i in range(PERMUTE_BATCH):
             store(target + i * step, lines_at(source + i * together, pattern))
 
@@ -123,10 +124,13 @@ def windows() -> Callable[..., int]:
                 return 0
             for i in range(count):
                 source = a.strip + line_bytes - min(load(uint8, classes + i), a.depth) * a.width
+                write_ahead(target + last)
                 if last <= LINES_BYTES:  # a loop this short would take longer than its moves
+                    write_ahead(target)
                     move_piece(target, source, LINES_BYTES)
                 else:
                     for offset in range(0, last, LINES_BYTES):
+                        write_ahead(target + offset)
                         move_piece(target + offset, source + offset, LINES_BYTES)
                 move_piece(target + last, source + last, LINES_BYTES)
                 target += line_bytes
@@ -159,11 +163,11 @@ def planes(width: int) -> Callable[..., int]:
             for outer in range(outers):
                 source = classes + outer * inners
                 for label in range(a.depth):
+                    streamed = streamed_lines(target, (last + lanes) * width, a.streams)
                     store(target, select(load(narrow, source) == label, on, off))
                     for i in range(lanes - target % VECTOR_BYTES // width, last, lanes):
-                        store(
-                            target + i * width, select(load(narrow, source + i) == label, on, off)
-                        )
+                        values = select(load(narrow, source + i) == label, on, off)
+                        write_next(target + i * width, values, streamed)
                     store(
                         target + last * width, select(load(narrow, source + last) == label, on, off)
                     )
@@ -174,25 +178,25 @@ def planes(width: int) -> Callable[..., int]:
 
 
 @helper
-def _fill(target: int, size: int, pattern: int, period: int) -> None:
+def _fill(target: int, size: int, pattern: int, period: int, streams: int) -> None:
     """`pattern` repeats every `period` bytes, and is a line longer than that."""
     if size <= LINE_BYTES:
         copy_short(target, pattern, size)
         return
-    if period == 1 and size >= MEMCPY_BYTES:
+    if period == 1 and size >= MEMCPY_BYTES and not streams:
         memset(target, load(uint8, pattern), size)
         return
     move_piece(target, pattern, LINE_BYTES)
-    aligned = LINE_BYTES - target % LINE_BYTES
+    aligned, streamed = LINE_BYTES - target % LINE_BYTES, streamed_lines(target, size, streams)
     phase, advance = aligned % period, LINE_BYTES % period
     if advance:
         for offset in range(aligned, size - LINE_BYTES, LINE_BYTES):
-            move_piece(target + offset, pattern + phase, LINE_BYTES)
+            write_next(target + offset, load(LINE, pattern + phase), streamed)
             phase += advance - (period if phase + advance >= period else 0)
     else:
         line = load(LINE, pattern + phase)
         for offset in range(aligned, size - LINE_BYTES, LINE_BYTES):
-            store(target + offset, line)
+            write_next(target + offset, line, streamed)
     move_piece(target + size - LINE_BYTES, pattern + (size - LINE_BYTES) % period, LINE_BYTES)
 
 
@@ -227,10 +231,10 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
             target = word(arrays, 1) + tile.target
             lowest = tile.target // plane % a.depth if labels < a.depth else 0
             if a.fills and inners == a.inner:
-                _fill(target, outers * labels * plane, a.off, a.off_period)
+                _fill(target, outers * labels * plane, a.off, a.off_period, a.streams)
             elif a.fills:
                 for label in range(labels):
-                    _fill(target + label * plane, inners * a.width, a.off, a.off_period)
+                    _fill(target + label * plane, inners * a.width, a.off, a.off_period, a.streams)
             row_end = inners
             for start in range(0, outers * inners, WORD_BITS):
                 left, group = outers * inners - start, indices + start % BLOCK * 8

@@ -11,12 +11,19 @@ from fastops.cpu.kernels.intrinsics import (
     move_piece,
     nth,
     prefetch,
+    prefetch_to_write,
     quotient,
     scratch,
     store,
     word,
 )
-from fastops.cpu.kernels.memory import copy_bytes, part_storer, prefetch_range, strided_mover
+from fastops.cpu.kernels.memory import (
+    copy_bytes,
+    part_storer,
+    prefetch_range,
+    strided_mover,
+    write_ahead,
+)
 from fastops.cpu.kernels.simd import (
     Vec,
     below,
@@ -26,9 +33,10 @@ from fastops.cpu.kernels.simd import (
     store_rows,
     vector,
 )
+from fastops.cpu.kernels.streaming import stream_all
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.strided_slice import TRANSPOSE_SCRATCH, Items, Shuffle, Transpose
-from fastops.cpu.target import PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS
 
 TABLES_BYTES = 2 * PERMUTE_BYTES * MAX_SHUFFLE_LOADS
@@ -49,7 +57,11 @@ def items(piece: int, exact: bool) -> Callable[..., int]:
                 result = word(arrays, 1) + tile.target + plane * a.plane.target
                 for row in range(rows):
                     source, target = x + row * a.row.source, result + row * a.row.target
-                    move_all(target, a.column.target, source, a.column.source, columns, size)
+                    step, stride = a.column.target, a.column.source
+                    if piece == LINE_BYTES and a.streams:
+                        stream_all(target, step, source, stride, columns, size, a.ahead)
+                    else:
+                        move_all(target, step, source, stride, columns, size)
         return 1
 
     return run
@@ -107,6 +119,7 @@ def shuffle(loads: int) -> Callable[..., int]:
         )
         for output in range(a.outputs if loads > 1 else 1):
             lanes = tables + output * 2 * PERMUTE_BYTES
+            write_ahead(target + output * a.output_step)
             store_batch(target + output * a.output_step, a.chunk, batch, lanes)
 
     @helper
@@ -119,6 +132,7 @@ def shuffle(loads: int) -> Callable[..., int]:
         for output in range(a.outputs if loads > 1 else 1):
             lanes = tables + output * 2 * PERMUTE_BYTES
             chunk = pick(vectors, lanes, load(kind, lanes + PERMUTE_BYTES))
+            write_ahead(target + output * a.output_step)
             if room >= PERMUTE_BYTES:
                 store(target + output * a.output_step, chunk)
             else:
@@ -204,6 +218,7 @@ def transpose(width: int) -> Callable[..., int]:
     lanes, side = kind.lanes, 16 // width
     store_part = part_storer(VECTOR_BYTES)
     block_bytes = side * VECTOR_BYTES
+    fetched_rows = side if width > 1 else 0  # sixteen at a time cost more than they save
 
     @helper
     def turn(target: int, pitch: int, source: int, stride: int, columns: int, rows: int) -> None:
@@ -211,11 +226,15 @@ def transpose(width: int) -> Callable[..., int]:
         for top in range(0, rows, side):
             # A last block moves back to overlap its neighbour, where there is one.
             row = max(min(top, rows - side), 0)
+            # To the next rows, and from the last to the first of the tile beside this one.
+            ahead = side * pitch if top + side < rows else columns * width - row * pitch
             for left in range(0, columns, lanes):
                 column = max(min(left, columns - lanes), 0)
                 block = load_transposed(kind, source + column * stride + row * width, stride)
                 corner = target + row * pitch + column * width
                 if rows >= side and columns >= lanes:
+                    for i in range(fetched_rows):
+                        prefetch_to_write(corner + ahead + i * pitch)
                     store_rows(corner, pitch, block)
                 else:
                     store_rows(narrow, VECTOR_BYTES, block)

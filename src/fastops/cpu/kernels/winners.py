@@ -21,6 +21,7 @@ from fastops.cpu.kernels.intrinsics import (
     word,
 )
 from fastops.cpu.kernels.keys import wins
+from fastops.cpu.kernels.memory import write_ahead
 from fastops.cpu.kernels.simd import WORD_LANES, WORDS, bits, resize, select, vector
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.traversals import MAX_WINNERS
@@ -45,6 +46,7 @@ def _write_words(target: int, stride: int, width: int, words: int, count: int) -
     for i in range(0, whole, WORD_LANES):
         some = load(WORDS, words + 8 * i)
         if width == 8:
+            write_ahead(target + 8 * i)
             store(target + 8 * i, some)
         elif width == 4:
             store(target + 4 * i, resize(QUADS, some, False))

@@ -1,0 +1,61 @@
+"""Decides when a result is written past the cache, which saves reading each line of it first.
+
+That pays only for a result that the cache would not keep, and whose pages are already in memory:
+the system clears a fresh page through the cache.
+"""
+
+import ctypes
+import math
+import mmap
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fastops.cpu.launch import Launch, bind
+from fastops.cpu.recycling import FRESH_BYTES
+from fastops.plan.base import Plan
+
+# The lines at both ends of a run still go through the cache, so a shorter one gains nothing.
+MIN_RUN_BYTES = 1024
+ALIGNMENT = 16  # NumPy's own, which puts each vector's boundary between two elements
+CPUS = Path("/sys/devices/system/cpu")
+
+_mincore = ctypes.CDLL(None).mincore
+
+
+@cache
+def _cache_bytes() -> float:
+    """Of all third-level caches together. Without that knowledge, nothing is streamed."""
+    sizes = {
+        size.with_name("shared_cpu_list").read_text(): int(size.read_text().rstrip("K\n")) << 10
+        for size in CPUS.glob("cpu*/cache/index3/size")
+    }
+    return sum(sizes.values()) or math.inf
+
+
+def _outgrows_cache(nbytes: int) -> bool:
+    """A result can count on half of it, beside its source."""
+    return nbytes >= FRESH_BYTES and 2 * nbytes > _cache_bytes()
+
+
+def _in_memory(address: int) -> bool:
+    status = ctypes.c_uint8()
+    _mincore(ctypes.c_void_p(address & -mmap.PAGESIZE), ctypes.c_size_t(1), ctypes.byref(status))
+    return bool(status.value & 1)
+
+
+def bind_for(plan: Plan, run_bytes: int, kernel: int, arguments: Any, work: int) -> Launch:
+    """Binds a kernel that writes its first result in such runs, and has a `streams` argument."""
+    nbytes, tiles = plan.results[0].nbytes, arguments.walk.tiles
+    cached = bind(kernel, arguments, tiles, work)
+    if run_bytes < MIN_RUN_BYTES or not _outgrows_cache(nbytes):
+        return cached
+    streamed = bind(kernel, arguments._replace(streams=True), tiles, work)
+    position = -len(plan.results)
+
+    def launch(*arrays: Any) -> int:
+        start = arrays[position].ctypes.data
+        streams = start % ALIGNMENT == 0 and _in_memory(start + nbytes // 2)
+        return (streamed if streams else cached)(*arrays)
+
+    return launch
