@@ -86,11 +86,11 @@ def test_one_hots(ops, rng, case, dtype, offset):
 
 def test_only_large_results_in_touched_pages_stream(monkeypatch):
     launched = []
-    monkeypatch.setattr(streaming, "_cache_bytes", lambda: 70 << 20)
+    monkeypatch.setattr(streaming, "_cache_bytes", lambda: 16 << 20)
     monkeypatch.setattr(
         streaming, "bind", lambda _, given, *rest: lambda *_: launched.append(given.streams) or 1
     )
-    for size, touched in [(36 << 20, False), (36 << 20, True), (34 << 20, True)]:
+    for size, touched in [(7 << 20, False), (7 << 20, True), (5 << 20, True)]:
         out = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
         if touched:
             out.fill(1)

@@ -162,4 +162,5 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     work = size(window[:-1]) * (moving_work(item) + (32 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.table else 0
     kernel = library.address("lookup.gather", *item_class(item))
-    return streaming.bind_for(plan, piece, kernel, arguments, work)
+    read_bytes = 0 if cached else plan.results[0].nbytes
+    return streaming.bind_for(plan, kernel, arguments, work, run_bytes=piece, read_bytes=read_bytes)

@@ -118,4 +118,4 @@ def prepare(plan: OneHotPlan) -> Launch:
         (byte // width % depth).astype(np.uint8),
     )
     work = result.nbytes + 8 * plan.indices.length
-    return streaming.bind_for(plan, run_bytes, kernel, arguments, work)
+    return streaming.bind_for(plan, kernel, arguments, work, run_bytes=run_bytes, read_bytes=0)

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from fastops.cpu.launch import Launch, bind
-from fastops.cpu.recycling import FRESH_BYTES
 from fastops.plan.base import Plan
 
 # The lines at both ends of a run still go through the cache, so a shorter one gains nothing.
 MIN_RUN_BYTES = 1024
+CACHE_SHARE = 0.75  # that a call can count on for its source and its result
+MIN_BYTES = 4 << 20  # a smaller call need not ask how large the cache is
 ALIGNMENT = 16  # NumPy's own, which puts each vector's boundary between two elements
 CPUS = Path("/sys/devices/system/cpu")
 
@@ -34,8 +35,7 @@ def _cache_bytes() -> float:
 
 
 def _outgrows_cache(nbytes: int) -> bool:
-    """A result can count on half of it, beside its source."""
-    return nbytes >= FRESH_BYTES and 2 * nbytes > _cache_bytes()
+    return nbytes > MIN_BYTES and nbytes > CACHE_SHARE * _cache_bytes()
 
 
 def _in_memory(address: int) -> bool:
@@ -44,11 +44,13 @@ def _in_memory(address: int) -> bool:
     return bool(status.value & 1)
 
 
-def bind_for(plan: Plan, run_bytes: int, kernel: int, arguments: Any, work: int) -> Launch:
+def bind_for(
+    plan: Plan, kernel: int, arguments: Any, work: int, *, run_bytes: int, read_bytes: int
+) -> Launch:
     """Binds a kernel that writes its first result in such runs, and has a `streams` argument."""
     nbytes, tiles = plan.results[0].nbytes, arguments.walk.tiles
     cached = bind(kernel, arguments, tiles, work)
-    if run_bytes < MIN_RUN_BYTES or not _outgrows_cache(nbytes):
+    if run_bytes < MIN_RUN_BYTES or not _outgrows_cache(nbytes + read_bytes):
         return cached
     streamed = bind(kernel, arguments._replace(streams=True), tiles, work)
     position = -len(plan.results)

@@ -77,10 +77,13 @@ Choice = tuple[int, Items | Shuffle | Transpose]
 
 
 def prepare(plan: CopyPlan) -> Launch:
-    if not plan.results[0].nbytes:
+    nbytes = plan.results[0].nbytes
+    if not nbytes:
         return nothing
     kernel, arguments = with_vectors(plan) or _items(plan)
-    return streaming.bind_for(plan, plan.item, kernel, arguments, work_of(plan))
+    return streaming.bind_for(
+        plan, kernel, arguments, work_of(plan), run_bytes=plan.item, read_bytes=nbytes
+    )
 
 
 def with_vectors(plan: CopyPlan) -> Choice | None:
