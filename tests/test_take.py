@@ -52,6 +52,8 @@ def test_elements_of_a_flat_array(ops, width, dtype):
         indices[3] -= np.int8(127)
     for view in indices, indices.T:
         assert_same(ops.take(x, view), x[view])
+    for view in x[::-1], np.stack([x + 1, x, x + 2], 1)[:, 1]:
+        assert_same(ops.take(view, indices), view[indices])
     planes = np.stack([x, x + 1, x + 2])[::-1]
     assert_same(ops.take(planes, indices, 1), planes[:, indices])
 
@@ -74,6 +76,30 @@ def test_many_indices_into_each_of_several_long_rows(ops, length):
     assert_same(ops.take(x, indices, 1), x[:, indices])
     indices[2500::7] -= length
     assert_same(ops.take(x[::-1], indices, 1), x[::-1, indices])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    ("shape", "index", "axis", "count"),
+    [
+        ((700_001, 3), np.s_[:], 0, 180_001),
+        ((60_000, 37), np.s_[::-2, ::-1], 0, 21_013),
+        ((1100, 2048), np.s_[:], 0, 1026),
+        ((20_000, 11, 12), np.s_[:, 1:], 0, 5003),
+        ((2, 20_000, 70), np.s_[:], 1, 10_241),
+    ],
+)
+def test_many_rows_of_a_column_major_array(ops, dtype, shape, index, axis, count):
+    rng = np.random.default_rng(count)
+    x = arrays.random_bits(rng, shape[::-1], np.dtype(dtype)).T[index]
+    length = x.shape[axis]
+    indices = rng.integers(0, length, count)
+    assert_same(ops.take(x, indices, axis), x.take(indices, axis))
+    indices[count // 2 :] -= length
+    assert_same(ops.take(x, indices.astype(">i4")[::-1], axis), x.take(indices[::-1], axis))
+    indices[-1] = length
+    with pytest.raises(IndexError, match=rf"indices\[{count - 1}\]"):
+        ops.take(x, indices, axis)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastops.cpu import library, pick, streaming, subarrays
+from fastops.cpu import column_take, library, pick, streaming, subarrays
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind, moving_work, nothing
-from fastops.cpu.resolver import Resolver, blocks, resolver
+from fastops.cpu.resolver import Resolver, resolver
 from fastops.cpu.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import item_class
@@ -56,7 +56,7 @@ def prepare_find(plan: FindPlan) -> Launch:
     count = plan.rows.indices.length
     if not count:
         return nothing
-    tiles = blocks(count)
+    tiles = walk((Axis(count, 0, 0),), [Cut(0, even_block(count, BLOCK, 64))])
     arguments = Find(resolver(plan.rows), tiles, plan.results[0].dtype.kind == "i")
     return bind(library.address("lookup.find"), arguments, tiles.tiles, count * PROBE_WORK)
 
@@ -113,6 +113,8 @@ def prepare_gather(plan: GatherPlan) -> Launch:
         return nothing
     if pick.suits(plan):
         return pick.prepare(plan)
+    if column_take.suits(plan):
+        return column_take.prepare(plan)
     if by_copies := subarrays.prepare(plan):
         return by_copies
     # With nothing to move, the indices still have to be checked or probed.

@@ -1,17 +1,17 @@
-"""Launches a take of single elements from contiguous runs, which needs no separate passes."""
+"""Launches a take of single elements, which needs no separate passes."""
 
 from typing import NamedTuple
 
 from fastops.cpu import library
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind
-from fastops.cpu.resolver import Resolver, blocks, resolver
+from fastops.cpu.resolver import Resolver, resolver
 from fastops.cpu.target import CACHED_BYTES, LINE_BYTES
-from fastops.cpu.tiles import Walk
+from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import PICKED_TYPES, WIDTHS
 from fastops.plan.indices import Indices
 from fastops.plan.lookup import GatherPlan
-from fastops.plan.window import Axis, even_block, padded, size
+from fastops.plan.window import Axis, Window, even_block, padded, size
 
 ELEMENT_WORK = 20  # an element takes about as long as streaming this many bytes
 AHEAD = 96  # elements
@@ -24,6 +24,9 @@ class Pick(NamedTuple):
     resolver: Resolver
     walk: Walk
     outer: Axis  # from one run to the next
+    source_step: int
+    first: int  # index
+    result_offset: int
     in_place: int  # whether the indices can be used as they lie
     ahead: int
 
@@ -35,21 +38,37 @@ def _in_place(indices: Indices) -> bool:
 def suits(plan: GatherPlan) -> bool:
     """For many runs, few indices or ones to convert are better resolved once, as a gather does."""
     indices = plan.rows.indices
-    single = not plan.inner and plan.source_step == plan.item and plan.item in WIDTHS
+    single = not plan.inner and plan.item in WIDTHS
     repeatable = size(plan.outer) > 0 and indices.length > BLOCK and _in_place(indices)
-    return plan.refuses and single and (not plan.outer or repeatable)
+    apart = all(abs(axis.source) > abs(plan.source_step) for axis in plan.outer)
+    return plan.refuses and single and apart and (not plan.outer or repeatable)
 
 
 def prepare(plan: GatherPlan) -> Launch:
-    indices, outer = plan.rows.indices, padded(plan.outer, 1)
+    count = plan.rows.indices.length
+    return from_runs(plan, plan.outer, range(count), even_block(count, BLOCK, 64))
+
+
+def from_runs(plan: GatherPlan, runs: Window, positions: range, block: int) -> Launch:
+    """Picks by the indices at these positions. What a block takes from one run lies together."""
+    indices, outer, count = plan.rows.indices, padded(runs, 1), len(positions)
     in_place = _in_place(indices)
     kernel = library.address("pick.pick", indices.dtype.name if in_place else "int64", plan.item)
-    run_bytes = plan.rows.limit * plan.item
+    run_bytes = plan.rows.limit * min(abs(plan.source_step), LINE_BYTES)
     # The next block of indices reads the same runs, so they have to stay in the cache.
-    runs = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
-    tiles = blocks(indices.length, outer, runs)
-    reused = indices.length * LINE_BYTES > REUSES * run_bytes
-    source_bytes = run_bytes if reused else run_bytes * size(plan.outer)
+    together = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
+    tiles = walk((*outer, Axis(count, 0, plan.target_step)), [Cut(-1, block), Cut(-2, together)])
+    reused = count * LINE_BYTES > REUSES * run_bytes
+    source_bytes = run_bytes if reused else run_bytes * size(runs)
     cached = source_bytes + indices.nbytes // 4 <= UNFETCHED_BYTES  # the indices are read in order
-    arguments = Pick(resolver(plan.rows), tiles, outer[-1], in_place, 0 if cached else AHEAD)
-    return bind(kernel, arguments, tiles.tiles, size(plan.outer) * indices.length * ELEMENT_WORK)
+    arguments = Pick(
+        resolver(plan.rows),
+        tiles,
+        outer[-1],
+        plan.source_step,
+        positions.start,
+        positions.start * plan.target_step,
+        in_place,
+        ahead=0 if cached else AHEAD,
+    )
+    return bind(kernel, arguments, tiles.tiles, size(runs) * count * ELEMENT_WORK)

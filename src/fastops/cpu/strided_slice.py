@@ -80,10 +80,14 @@ def prepare(plan: CopyPlan) -> Launch:
     nbytes = plan.results[0].nbytes
     if not nbytes:
         return nothing
-    kernel, arguments = with_vectors(plan) or _items(plan)
+    kernel, arguments = choose(plan)
     return streaming.bind_for(
         plan, kernel, arguments, work_of(plan), run_bytes=plan.item, read_bytes=nbytes
     )
+
+
+def choose(plan: CopyPlan) -> Choice:
+    return with_vectors(plan) or _items(plan)
 
 
 def with_vectors(plan: CopyPlan) -> Choice | None:

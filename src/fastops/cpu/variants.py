@@ -45,6 +45,7 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "lookup.find": [()],
     "lookup.gather": ITEM_CLASSES,
     "pick.pick": [(kind, width) for kind in PICKED_TYPES for width in WIDTHS],
+    "column_take.transposes": [()],
     "subarrays.subarrays": [()],
     "top_k_rows.rows": KEY_FORMATS,
     "top_k_columns.columns": KEY_FORMATS,

@@ -1,6 +1,7 @@
-"""Takes single elements from contiguous runs. Arrays: (indices, x, result)."""
+"""Takes single elements from runs. Arrays: (indices, x, result)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numba import types
@@ -13,33 +14,40 @@ from fastops.cpu.kernels.walker import locate
 from fastops.cpu.pick import Pick
 
 INDICES_AHEAD_BYTES = 4096
+BATCH = 8  # elements between two checks of a loop's end, and at most a line of indices
 
 
 def _picker(index: Any, width: int) -> Any:
     index_width = index.bitwidth // 8
 
-    @helper
-    def pick_one(target: int, x: int, indices: int, i: int, limit: int) -> bool:
-        row = load(index, indices + i * index_width)
-        if below(row, limit):
-            move_piece(target + i * width, x + row * width, width)
-        return below(row, limit)
-
-    def pick_all(target: int, x: int, indices: int, count: int, limit: int, ahead: int) -> bool:
-        """Gives up at an index that is negative or too large."""
-        fetching = max(count - ahead, 0) if ahead else 0
-        for i in range(fetching):
-            # Among so many misses, the hardware stops following the indices.
-            prefetch(indices + i * index_width + INDICES_AHEAD_BYTES)
-            prefetch(x + load(index, indices + (i + ahead) * index_width) * width)
-            if not pick_one(target, x, indices, i, limit):
+    @partial(helper, unrolled=True)
+    def pick_few(target: int, x: int, indices: int, count: int, a: Pick, fetches: bool) -> bool:
+        for i in range(count):
+            if fetches:
+                prefetch(x + load(index, indices + (i + a.ahead) * index_width) * a.source_step)
+            row = load(index, indices + i * index_width)
+            if not below(row, a.resolver.limit):
                 return False
-        for i in range(fetching, count):  # noqa: SIM110  (Numba has no generators here)
-            if not pick_one(target, x, indices, i, limit):
-                return False
+            move_piece(target + i * width, x + row * a.source_step, width)
         return True
 
-    return helper(pick_all, unrolled=True)
+    @helper
+    def pick_all(target: int, x: int, indices: int, count: int, a: Pick) -> bool:
+        """Gives up at an index that is negative or too large."""
+        end = indices + count * index_width
+        while a.ahead and indices + (a.ahead + BATCH) * index_width <= end:
+            # Among so many misses, the hardware stops following the indices.
+            prefetch(indices + INDICES_AHEAD_BYTES)
+            if not pick_few(target, x, indices, BATCH, a, True):
+                return False
+            target, indices = target + BATCH * width, indices + BATCH * index_width
+        while indices + BATCH * index_width <= end:
+            if not pick_few(target, x, indices, BATCH, a, False):
+                return False
+            target, indices = target + BATCH * width, indices + BATCH * index_width
+        return pick_few(target, x, indices, (end - indices) // index_width, a, False)
+
+    return pick_all
 
 
 def pick(index_type: str, width: int) -> Callable[..., int]:
@@ -50,21 +58,21 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Pick, arguments)
-        indices, limit, rows = word(arrays, 0), a.resolver.limit, scratch(ROWS_BYTES)
+        indices, rows = word(arrays, 0), scratch(ROWS_BYTES)
         for number in range(first, end):
             tile = locate(a.walk, number)
-            start, count, x = tile.start, tile.counts[0], word(arrays, 1) + tile.source
-            target = word(arrays, 2) + tile.target + start * width
+            start, count, x = a.first + tile.start, tile.counts[0], word(arrays, 1) + tile.source
+            target = word(arrays, 2) + a.result_offset + tile.target
             given = indices + start * index_width
             if not a.in_place:
                 call(a.resolver.reader.read, (arguments, indices, start, count, rows))
                 given = rows
             resolved = False
             for _ in range(tile.counts[1]):
-                if not resolved and not pick_given(target, x, given, count, limit, a.ahead):
+                if not resolved and not pick_given(target, x, given, count, a):
                     resolved = True
                     call(a.resolver.resolve, (arguments, indices, 0, start, count, rows))
-                if resolved and not pick_resolved(target, x, rows, count, limit, a.ahead):
+                if resolved and not pick_resolved(target, x, rows, count, a):
                     return 0
                 x, target = x + a.outer.source, target + a.outer.target
         return 1
