@@ -71,6 +71,17 @@ def test_many_short_rows(ops, dtype, length, k):
     check(ops, x.T.copy(), k, axis=0, mode="smallest")
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "f2"])
+@pytest.mark.parametrize(("length", "k"), [(257, 3), (1000, 5), (300, 64), (40_000, 2)])
+def test_columns_longer_than_a_byte_counts(ops, dtype, length, k):
+    rng = np.random.default_rng(length)
+    x = rng.integers(0, 100, (length, 200)).astype(dtype)
+    x[rng.integers(0, length, (k + 1, 200)), np.arange(200)] = rng.integers(100, 103, (k + 1, 200))
+    x[-1, ::2] = 102
+    check(ops, x, k, axis=0)
+    check(ops, x[::-1], k, axis=0, mode="smallest")
+
+
 def test_nan_comes_last_and_one_agrees_with_nanargmax(ops):
     x = np.float32([np.nan, -np.inf, 2, -np.nan, 2, np.inf])
     assert ops.top_k(x, 6).indices.tolist() == [5, 2, 4, 1, 0, 3]

@@ -24,7 +24,7 @@ STRIDED_PART = 4096
 # The maxima of a longer part would no longer fit in a core's cache.
 MAX_PART_BYTES = 16 << 20
 COLUMN_BYTES = 512
-MAX_KEPT = 32  # a tile of columns keeps this many ranks in the L1 cache
+MAX_KEPT = 64  # ranks that a tile of columns has room for; more would be no faster than rows
 
 
 class TopK(NamedTuple):
@@ -86,7 +86,7 @@ def _columns(plan: TopKPlan, length: int, axis: int) -> TopK:
 def _column_cost(plan: TopKPlan, length: int, lane: Axis) -> float:
     """Rough cycles for a row."""
     width, k = plan.ordering.width, plan.k
-    if k > MAX_KEPT or length > 256**width:  # a lane holds its own positions
+    if k > MAX_KEPT or length > 256 ** max(width, 2):  # a lane holds its own positions
         return math.inf
     lanes = min(VECTOR_BYTES // width, lane.extent)
     inserts = min(length, lanes * k * (2 + math.log(length)))

@@ -14,33 +14,42 @@ from fastops.cpu.kernels.top_k import addresses, emitter, locate_part
 from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.top_k import COLUMN_BYTES, MAX_KEPT, TopK
 
-RANK_BYTES = 2 * COLUMN_BYTES  # the keys, then their positions
-KEPT_BYTES = MAX_KEPT * RANK_BYTES
-
 
 def columns(width: int, floating: bool) -> Callable[..., int]:
     kind, element = vector(width), SIGNED[width]
     lanes, keys_of, emit = kind.lanes, key_function(floating), emitter(width)
     unsigned = (1 << min(8 * width, 63)) - 1
+    # A rank has its keys, then their positions. Those of one-byte keys have a second, high byte.
+    two_bytes = width == 1
+    rank_bytes = (2 + two_bytes) * COLUMN_BYTES
+    kept_bytes = MAX_KEPT * rank_bytes
+
+    @helper
+    def displace(address: int, moving: Vec, where: Vec) -> Vec:
+        other = load(kind, address)
+        store(address, select(where, moving, other))
+        return select(where, other, moving)
 
     @helper
     def insert(key: Vec, position: int, kept: int, k: int) -> None:
         """An equal key stays behind the earlier ones. What it displaces moves down."""
-        moving, place = key, splat(kind, position)
-        for rank in range(kept, kept + min(position, k) * RANK_BYTES, RANK_BYTES):
-            other, other_place = load(kind, rank), load(kind, rank + COLUMN_BYTES)
-            store(rank, select(key > other, moving, other))
-            store(rank + COLUMN_BYTES, select(key > other, place, other_place))
-            moving = select(key > other, other, moving)
-            place = select(key > other, other_place, place)
+        moving, low, high = key, splat(kind, position), splat(kind, position >> 8)
+        end = kept + min(position, k) * rank_bytes
+        for rank in range(kept, end, rank_bytes):
+            beaten = key > load(kind, rank)
+            moving, low = displace(rank, moving, beaten), displace(rank + COLUMN_BYTES, low, beaten)
+            if two_bytes and position >> 8:
+                high = displace(rank + 2 * COLUMN_BYTES, high, beaten)
         if position < k:
-            store(kept + position * RANK_BYTES, moving)
-            store(kept + position * RANK_BYTES + COLUMN_BYTES, place)
+            store(end, moving)
+            store(end + COLUMN_BYTES, low)
+            if two_bytes:
+                store(end + 2 * COLUMN_BYTES, high)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a, operands = load(TopK, arguments), addresses(arrays)
-        staged, kept = scratch(COLUMN_BYTES), scratch(KEPT_BYTES)
-        worst = kept + (a.k - 1) * RANK_BYTES
+        staged, kept = scratch(COLUMN_BYTES), scratch(kept_bytes)
+        worst = kept + (a.k - 1) * rank_bytes
         for number in range(first, end):
             part = locate_part(a, number)
             for position in range(part.length):
@@ -54,9 +63,11 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                     if not rare or bits(key > load(kind, worst + c)):
                         insert(key, position, kept + c, a.k)
             for rank in range(a.k):
-                positions = kept + rank * RANK_BYTES + COLUMN_BYTES
+                positions = kept + rank * rank_bytes + COLUMN_BYTES
                 for row in range(part.rows):
                     position = load(element, positions + row * width) & unsigned
+                    if two_bytes:
+                        position |= (load(element, positions + COLUMN_BYTES + row) & 255) << 8
                     emit(a, operands, part, row, rank, position)
         return 1
 
