@@ -86,12 +86,14 @@ def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int
     return False, len(axes) - 1, min(range(indexed), key=lambda i: abs(axes[i].source))
 
 
-def _tile_by_rows(count: int, piece: int, inner: Axis, outer: Axis) -> tuple[int, int]:
+def _tile_by_rows(count: int, piece: int, inner: Axis, outer: Axis, step: int) -> tuple[int, int]:
     """The indices and inner positions. Lines that a tile comes back to must stay in the cache."""
     if inner.target >= 2 * piece:
         most = STRIDED_RUN
     elif abs(inner.source) > LINE_BYTES:
         most = max(LINE_BYTES // piece, CROSSWISE_RUN)
+    elif count > 1 and abs(step) < abs(inner.source):  # the rows are interleaved
+        most = L1_BYTES // abs(inner.source)
     else:
         most = TILE_BYTES
     inners = even_block(inner.extent, min(TILE_BYTES // piece, most))
@@ -101,7 +103,7 @@ def _tile_by_rows(count: int, piece: int, inner: Axis, outer: Axis) -> tuple[int
     return even_block(count, min(block, BLOCK)), inners
 
 
-def _tile_by_columns(count: int, piece: int, inner: Axis, outer: Axis) -> tuple[int, int]:
+def _tile_by_columns(count: int, piece: int, inner: Axis) -> tuple[int, int]:
     inners = even_block(inner.extent, min(TILE_BYTES // piece, STRIDED_RUN))
     block = (TILE_BYTES if inners == 1 else L1_BYTES) // (piece * inners)
     return even_block(count, min(block, BLOCK)), inners
@@ -131,7 +133,10 @@ def prepare_gather(plan: GatherPlan) -> Launch:
     inner, outer = window[first], window[second]
 
     piece = even_block(item, TILE_BYTES)
-    block, inners = (_tile_by_rows if by_rows else _tile_by_columns)(count, piece, inner, outer)
+    if by_rows:
+        block, inners = _tile_by_rows(count, piece, inner, outer, plan.source_step)
+    else:
+        block, inners = _tile_by_columns(count, piece, inner)
     indexed_bytes = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners)
     outers = TILE_BYTES // (piece * inners * block)
     if count > block and second < indexed and abs(outer.source) >= LINE_BYTES:

@@ -22,8 +22,8 @@ from numpy._core import multiarray
 from fastops.cpu import library
 from fastops.plan.base import DType, Shape
 
-# glibc reuses smaller blocks by itself, and always maps fresh pages from this size.
-FRESH_BYTES = 32 << 20
+# glibc reuses smaller blocks by itself. It maps fresh pages for one that rounds up to 32 MiB.
+FRESH_BYTES = (32 << 20) - 2 * mmap.PAGESIZE
 # The one spare block is what recycling can add to a program's peak.
 MAX_SPARE_BYTES = 512 << 20
 # Calls that are further apart than this spend no more than a few percent of the time in faults.

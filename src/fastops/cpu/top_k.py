@@ -1,6 +1,7 @@
 """Chooses a traversal for top_k, and splits long rows among threads."""
 
 import math
+from mmap import PAGESIZE
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,11 +20,13 @@ MAX_BLOCK_BYTES = 8192
 TILE_BYTES = 64 << 10
 # A part is at least this many times k long, so that the partial results stay small.
 PART_PER_K = 128
-# Neighbouring strided rows share cache lines, which a part of this many elements keeps cached.
-STRIDED_PART = 4096
+# Interleaved rows share cache lines, and a part keeps this many bytes of them cached.
+INTERLEAVED_PART_BYTES = 256 << 10
+MAX_POSITIONS = 1 << 16  # that a lane of one or two bytes can count
 # The maxima of a longer part would no longer fit in a core's cache.
 MAX_PART_BYTES = 16 << 20
 COLUMN_BYTES = 512
+FAR_COST = 5  # cycles more for an element of a row that has each on a page of its own
 MAX_KEPT = 64  # ranks that a tile of columns has room for; more would be no faster than rows
 
 
@@ -86,18 +89,19 @@ def _columns(plan: TopKPlan, length: int, axis: int) -> TopK:
 def _column_cost(plan: TopKPlan, length: int, lane: Axis) -> float:
     """Rough cycles for a row."""
     width, k = plan.ordering.width, plan.k
-    if k > MAX_KEPT or length > 256 ** max(width, 2):  # a lane holds its own positions
+    if k > MAX_KEPT or length > max(256**width, MAX_POSITIONS):
         return math.inf
     lanes = min(VECTOR_BYTES // width, lane.extent)
     inserts = min(length, lanes * k * (2 + math.log(length)))
     reads = length * (read_cost(lane, plan.ordering) + 30 / lane.extent)
-    return reads + inserts * (3 + 1.5 * k) / lanes + 4 * k
+    return reads + inserts * (3 + 2 * k) / lanes + 4 * k
 
 
 def _launch(plan: TopKPlan) -> Launch:
     order, length = plan.ordering, -(-plan.run.extent // plan.parts)
     costs = [_column_cost(plan, length, lane) for lane in plan.rows]
-    cost = 150 + 50 * plan.k + length * read_cost(plan.run, order)
+    far = FAR_COST if abs(plan.run.source) >= PAGESIZE else 0
+    cost = 150 + 50 * plan.k + length * (read_cost(plan.run, order) + far)
     if costs and min(costs) < cost:
         name, cost = "top_k_columns.columns", min(costs)
         arguments = _columns(plan, length, costs.index(cost))
@@ -114,9 +118,9 @@ def prepare(plan: TopKPlan) -> Launch:
     run = plan.run
     shared = size(plan.rows) * run.extent * plan.ordering.width >= 2 * PARALLEL_WORK
     wanted = 2 * threads.get_num_threads() // size(plan.rows) if shared else 1
-    longest = (
-        STRIDED_PART if abs(run.source) >= LINE_BYTES else MAX_PART_BYTES // plan.ordering.width
-    )
+    longest, step = MAX_PART_BYTES // plan.ordering.width, min(abs(run.source), LINE_BYTES)
+    if step == LINE_BYTES or any(abs(lane.source) < step for lane in plan.rows):
+        longest = min(INTERLEAVED_PART_BYTES // step, MAX_POSITIONS)
     parts = min(max(wanted, -(-run.extent // longest)), run.extent // (PART_PER_K * plan.k))
     if parts < 2:
         return _launch(plan)

@@ -21,31 +21,33 @@ def _picker(index: Any, width: int) -> Any:
     index_width = index.bitwidth // 8
 
     @partial(helper, unrolled=True)
-    def pick_few(target: int, x: int, indices: int, count: int, a: Pick, fetches: bool) -> bool:
+    def pick_few(
+        target: int, x: int, indices: int, count: int, a: Pick, step: int, ahead: int
+    ) -> bool:
         for i in range(count):
-            if fetches:
-                prefetch(x + load(index, indices + (i + a.ahead) * index_width) * a.source_step)
+            if ahead:
+                prefetch(x + load(index, indices + (i + ahead) * index_width) * step)
             row = load(index, indices + i * index_width)
             if not below(row, a.resolver.limit):
                 return False
-            move_piece(target + i * width, x + row * a.source_step, width)
+            move_piece(target + i * width, x + row * step, width)
         return True
 
     @helper
-    def pick_all(target: int, x: int, indices: int, count: int, a: Pick) -> bool:
+    def pick_all(target: int, x: int, indices: int, count: int, a: Pick, step: int) -> bool:
         """Gives up at an index that is negative or too large."""
         end = indices + count * index_width
         while a.ahead and indices + (a.ahead + BATCH) * index_width <= end:
             # Among so many misses, the hardware stops following the indices.
             prefetch(indices + INDICES_AHEAD_BYTES)
-            if not pick_few(target, x, indices, BATCH, a, True):
+            if not pick_few(target, x, indices, BATCH, a, step, a.ahead):
                 return False
             target, indices = target + BATCH * width, indices + BATCH * index_width
         while indices + BATCH * index_width <= end:
-            if not pick_few(target, x, indices, BATCH, a, False):
+            if not pick_few(target, x, indices, BATCH, a, step, 0):
                 return False
             target, indices = target + BATCH * width, indices + BATCH * index_width
-        return pick_few(target, x, indices, (end - indices) // index_width, a, False)
+        return pick_few(target, x, indices, (end - indices) // index_width, a, step, 0)
 
     return pick_all
 
@@ -54,7 +56,13 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
     """Indices are used as they are. Only a block where that fails is resolved, once a tile."""
     index = getattr(types, index_type)
     index_width = index.bitwidth // 8
-    pick_given, pick_resolved = _picker(index, width), _picker(types.int64, width)
+    pick_all, pick_resolved = _picker(index, width), _picker(types.int64, width)
+
+    @helper
+    def pick_given(target: int, x: int, indices: int, count: int, a: Pick) -> bool:
+        if a.source_step == width:  # as a constant, it costs no multiplication
+            return pick_all(target, x, indices, count, a, width)
+        return pick_all(target, x, indices, count, a, a.source_step)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Pick, arguments)
@@ -72,7 +80,7 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
                 if not resolved and not pick_given(target, x, given, count, a):
                     resolved = True
                     call(a.resolver.resolve, (arguments, indices, 0, start, count, rows))
-                if resolved and not pick_resolved(target, x, rows, count, a):
+                if resolved and not pick_resolved(target, x, rows, count, a, a.source_step):
                     return 0
                 x, target = x + a.outer.source, target + a.outer.target
         return 1
