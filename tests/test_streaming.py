@@ -108,3 +108,5 @@ def test_each_shared_cache_counts_once(tmp_path, monkeypatch):
         (cache / "size").write_text("32768K\n")
         (cache / "shared_cpu_list").write_text(f"{sharing}\n")
     assert streaming._cache_bytes.__wrapped__() == 64 << 20
+    (cache / "shared_cpu_list").unlink()
+    assert streaming._cache_bytes.__wrapped__() == math.inf

@@ -6,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastops as fo
+from fastops.cpu import column_take
+from fastops.plan.base import INT64
+from fastops.plan.lookup import plan_take
 
 import arrays
 from arrays import assert_fresh, assert_same
@@ -94,6 +97,7 @@ def test_many_rows_of_a_column_major_array(ops, dtype, shape, index, axis, count
     x = arrays.random_bits(rng, shape[::-1], np.dtype(dtype)).T[index]
     length = x.shape[axis]
     indices = rng.integers(0, length, count)
+    assert column_take.suits(plan_take(x.shape, x.strides, x.dtype, (count,), (8,), INT64, axis))
     assert_same(ops.take(x, indices, axis), x.take(indices, axis))
     indices[count // 2 :] -= length
     assert_same(ops.take(x, indices.astype(">i4")[::-1], axis), x.take(indices[::-1], axis))

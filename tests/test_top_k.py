@@ -72,7 +72,9 @@ def test_many_short_rows(ops, dtype, length, k):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "f2"])
-@pytest.mark.parametrize(("length", "k"), [(257, 3), (1000, 5), (300, 64), (40_000, 2)])
+@pytest.mark.parametrize(
+    ("length", "k"), [(257, 3), (1000, 5), (300, 64), (16_383, 64), (40_000, 2)]
+)
 def test_columns_longer_than_a_byte_counts(ops, dtype, length, k):
     rng = np.random.default_rng(length)
     x = rng.integers(0, 100, (length, 200)).astype(dtype)

@@ -16,7 +16,7 @@ from fastops.plan.window import Axis, even_block
 
 NO_CLASS = 255  # the comparing kernels keep each index in one byte
 CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
-# A filled tile is still in the L1 cache when its on values are placed.
+# Unless it is streamed, a filled tile is still in the L1 cache when its on values are placed.
 FILL_BYTES = 32 << 10
 # In planes that are far apart, a shorter run would stall the processor's prefetcher.
 RUN_INDICES = 8192

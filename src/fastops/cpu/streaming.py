@@ -4,12 +4,15 @@ That pays only for a result that the cache would not keep, and whose pages are a
 the system clears a fresh page through the cache.
 """
 
+import contextlib
 import ctypes
 import math
 import mmap
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from numpy.lib.array_utils import byte_bounds
 
 from fastops.cpu.launch import Launch, bind
 from fastops.plan.base import Plan
@@ -18,7 +21,7 @@ from fastops.plan.base import Plan
 MIN_RUN_BYTES = 1024
 CACHE_SHARE = 0.75  # that a call can count on for its source and its result
 MIN_BYTES = 4 << 20  # a smaller call need not ask how large the cache is
-ALIGNMENT = 16  # NumPy's own, which puts each vector's boundary between two elements
+ALIGNMENT = 16  # NumPy's own. Streaming whole elements from a misaligned start would crash.
 CPUS = Path("/sys/devices/system/cpu")
 
 _mincore = ctypes.CDLL(None).mincore
@@ -27,11 +30,13 @@ _mincore = ctypes.CDLL(None).mincore
 @cache
 def _cache_bytes() -> float:
     """Of all third-level caches together. Without that knowledge, nothing is streamed."""
-    sizes = {
-        size.with_name("shared_cpu_list").read_text(): int(size.read_text().rstrip("K\n")) << 10
-        for size in CPUS.glob("cpu*/cache/index3/size")
-    }
-    return sum(sizes.values()) or math.inf
+    kilobytes = {}
+    with contextlib.suppress(OSError, ValueError):
+        kilobytes = {
+            (level / "shared_cpu_list").read_text(): int((level / "size").read_text().rstrip("K\n"))
+            for level in CPUS.glob("cpu*/cache/index3")
+        }
+    return 1024 * sum(kilobytes.values()) or math.inf
 
 
 def _outgrows_cache(nbytes: int) -> bool:
@@ -56,8 +61,8 @@ def bind_for(
     position = -len(plan.results)
 
     def launch(*arrays: Any) -> int:
-        start = arrays[position].ctypes.data
-        streams = start % ALIGNMENT == 0 and _in_memory(start + nbytes // 2)
+        start, end = byte_bounds(arrays[position])
+        streams = start % ALIGNMENT == 0 and _in_memory((start + end) // 2)
         return (streamed if streams else cached)(*arrays)
 
     return launch

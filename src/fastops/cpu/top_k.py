@@ -27,7 +27,7 @@ MAX_POSITIONS = 1 << 16  # that a lane of one or two bytes can count
 MAX_PART_BYTES = 16 << 20
 COLUMN_BYTES = 512
 FAR_COST = 5  # cycles more for an element of a row that has each on a page of its own
-MAX_KEPT = 64  # ranks that a tile of columns has room for; more would be no faster than rows
+MAX_KEPT = 64  # with more ranks, columns are no faster than rows
 
 
 class TopK(NamedTuple):
@@ -89,7 +89,7 @@ def _columns(plan: TopKPlan, length: int, axis: int) -> TopK:
 def _column_cost(plan: TopKPlan, length: int, lane: Axis) -> float:
     """Rough cycles for a row."""
     width, k = plan.ordering.width, plan.k
-    if k > MAX_KEPT or length > max(256**width, MAX_POSITIONS):
+    if k > MAX_KEPT or (width <= 2 and length > MAX_POSITIONS):
         return math.inf
     lanes = min(VECTOR_BYTES // width, lane.extent)
     inserts = min(length, lanes * k * (2 + math.log(length)))

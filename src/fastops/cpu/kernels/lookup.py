@@ -6,6 +6,7 @@ from functools import partial
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, load, prefetch, scratch, store, word
+from fastops.cpu.kernels.keys import AHEAD_BYTES
 from fastops.cpu.kernels.memory import copy_bytes, mover, prefetch_range, strided_mover
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
@@ -27,7 +28,6 @@ ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
 FLAGS = vector(1, WORD_LANES)
 # The hardware follows a longer row by itself once it has seen the start.
 PREFETCHED_BYTES = 1024
-AHEAD_BYTES = 4096  # a streamed row that is longer than this prefetches its own end
 
 
 def bounded() -> Callable[..., int]:
@@ -164,7 +164,7 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
             )
             # The default is laid out like the result, or like one row of it.
             default = word(arrays, 2) + tile.target + resolved * (a.default_step - a.target_step)
-            if a.moves and (a.by_rows or a.streams):
+            if a.moves and (a.by_rows or a.streams):  # either order suits such long rows
                 by_rows(a, tile, rows, x, default, result)
             elif a.moves:
                 by_columns(a, tile, rows, x, default, result)

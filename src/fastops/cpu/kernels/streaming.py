@@ -1,6 +1,6 @@
 """Writes the whole lines of a run past the cache, and the bytes at its ends as usual.
 
-No line may get both kinds of store: it would make two trips to memory.
+The two are kept apart, since a line that gets both kinds of store makes two trips to memory.
 """
 
 from fastops.cpu.kernels.compiler import helper

@@ -6,13 +6,13 @@ A tile keeps its rows' best k keys in order, with their positions, and inserts o
 from collections.abc import Callable
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, load, scratch, store
+from fastops.cpu.kernels.intrinsics import call, free, load, malloc, scratch, store
 from fastops.cpu.kernels.keys import key_function
 from fastops.cpu.kernels.memory import prefetch_range
 from fastops.cpu.kernels.simd import SIGNED, Vec, bits, select, splat, vector
 from fastops.cpu.kernels.top_k import addresses, emitter, locate_part
 from fastops.cpu.target import VECTOR_BYTES
-from fastops.cpu.top_k import COLUMN_BYTES, MAX_KEPT, TopK
+from fastops.cpu.top_k import COLUMN_BYTES, TopK
 
 
 def columns(width: int, floating: bool) -> Callable[..., int]:
@@ -22,7 +22,6 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
     # A rank has its keys, then their positions. Those of one-byte keys have a second, high byte.
     two_bytes = width == 1
     rank_bytes = (2 + two_bytes) * COLUMN_BYTES
-    kept_bytes = MAX_KEPT * rank_bytes
 
     @helper
     def displace(address: int, moving: Vec, where: Vec) -> Vec:
@@ -48,7 +47,10 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a, operands = load(TopK, arguments), addresses(arrays)
-        staged, kept = scratch(COLUMN_BYTES), scratch(kept_bytes)
+        staged, memory = scratch(COLUMN_BYTES), malloc(a.k * rank_bytes + VECTOR_BYTES)
+        if not memory:
+            return 0
+        kept = (memory + VECTOR_BYTES) & -VECTOR_BYTES
         worst = kept + (a.k - 1) * rank_bytes
         for number in range(first, end):
             part = locate_part(a, number)
@@ -69,6 +71,7 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                     if two_bytes:
                         position |= (load(element, positions + COLUMN_BYTES + row) & 255) << 8
                     emit(a, operands, part, row, rank, position)
+        free(memory)
         return 1
 
     return run
