@@ -98,6 +98,14 @@ def test_image_views(ops, view, dtype):
         assert_same(ops.copy(VIEWS[view](image)), VIEWS[view](image))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("shape", [(16, 43), (17, 130), (700, 2), (401, 3), (300, 5), (530, 85)])
+def test_transposed_pixels(ops, dtype, shape):
+    image = arrays.random_bits(np.random.default_rng(0), (*shape, 3), np.dtype(dtype))
+    for view in image, image[::-1], image[:, ::-1]:
+        assert_same(ops.copy(view.swapaxes(0, 1)), view.swapaxes(0, 1))
+
+
 @pytest.mark.parametrize("length", [9, 17, 32, 65, 255, 257])
 @pytest.mark.parametrize("step", [-1, 2, -3, 4])
 def test_short_rows(ops, length, step):

@@ -10,7 +10,7 @@ from fastops.cpu.launch import Launch, Table, moving_work, nothing
 from fastops.cpu.shuffle import Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
-from fastops.cpu.variants import WIDTHS, item_class
+from fastops.cpu.variants import TRANSPOSED_WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
 from fastops.plan.window import Axis, Window, even_block, in_memory_order, size, span, with_row_axis
 
@@ -179,33 +179,36 @@ def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
     return library.address("strided_slice.shuffle", len(pattern.starts)), arguments
 
 
-def _stages(row: Axis, column: Axis, width: int) -> bool:
+def _stages(row: Axis, column: Axis, item: int) -> bool:
     """Rows that lie far apart evict each other from the cache, so each is read whole, once."""
-    return abs(row.source) != width or not 0 <= column.source <= NEAR_ROW_BYTES
+    return abs(row.source) != item or not 0 <= column.source <= NEAR_ROW_BYTES
 
 
 def _transpose_cost(plan: CopyPlan) -> float:
     """For each byte, in the units of `shuffle.py`."""
     (*_, row, column), crosswise = with_row_axis(plan.window)
-    width = plan.item
-    if not crosswise or width not in WIDTHS:
+    item, width = plan.item, TRANSPOSED_WIDTHS.get(plan.item)
+    if not crosswise or not width:
         return math.inf
-    lanes = VECTOR_BYTES // width
+    lanes, apart = VECTOR_BYTES // width, abs(row.source) != item
+    if item < width and (apart or column.extent < lanes):  # pixels must adjoin, and fill vectors
+        return math.inf
     cost = 16 * lanes * -(-row.extent * width // 16) * -(-column.extent // lanes) / 7 + 4
     cost += 3 * row.extent * (column.extent < lanes)
-    if _stages(row, column, width):
-        cost += column.extent * (19 + 0.8 * row.extent * (abs(row.source) != width))
-    return cost / (row.extent * column.extent * width)
+    if _stages(row, column, item):
+        cost += column.extent * (19 + 0.8 * row.extent * apart)
+    return cost / (row.extent * column.extent * item)
 
 
 def _transpose(plan: CopyPlan) -> Choice:
-    width, lanes = plan.item, VECTOR_BYTES // plan.item
+    item, width = plan.item, TRANSPOSED_WIDTHS[plan.item]
+    lanes = VECTOR_BYTES // width
     window, _ = with_row_axis(plan.window)
     plane, row, column = window[-3:]
     (row,), offset, result_offset = in_memory_order([row])
     window = (*window[:-2], row, column)
     rows = even_block(row.extent, TRANSPOSE_ROW_BYTES // width, 16 // width)
-    pitch = rows * width + 16
+    pitch = rows * item + 16
     columns = even_block(column.extent, min(TRANSPOSE_SCRATCH // pitch, 2048 // width), lanes)
     planes = even_block(plane.extent, TILE_BYTES // (columns * rows * width))
     arguments = Transpose(
@@ -215,11 +218,11 @@ def _transpose(plan: CopyPlan) -> Choice:
         column,
         row,
         plane,
-        limit=span(window, width)[1],
+        limit=span(window, item)[1],
         stage=library.address("staging.stage", width),
-        stages=_stages(row, column, width),
+        stages=_stages(row, column, item),
         staged_pitch=pitch,
         ahead=16 * column.source,
         fetched=row.source if row.source <= LINE_BYTES else 0,
     )
-    return library.address("strided_slice.transpose", width), arguments
+    return library.address("strided_slice.transpose", item), arguments

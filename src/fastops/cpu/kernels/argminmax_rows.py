@@ -22,15 +22,14 @@ from fastops.cpu.kernels.simd import (
     bits,
     highest_lane,
     lane_numbers,
-    load_transposed,
     maximum,
     resize,
     select,
     shift_right,
     splat,
-    store_rows,
     vector,
 )
+from fastops.cpu.kernels.transposing import load_transposed, store_rows
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.kernels.winners import WINNERS_BYTES
 from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
@@ -193,8 +192,8 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
                 else:
                     prefetch_range(row + max(2 * lanes * stride, AHEAD_BYTES), fetched)
                     for j in range(0, row_bytes, 16):
-                        block = load_transposed(kind, row + j, stride)
-                        store_rows(blocks + j * lanes, VECTOR_BYTES, block)
+                        block = load_transposed(kind, row + j, stride, width)
+                        store_rows(blocks + j * lanes, VECTOR_BYTES, block, width)
                     pitch = a.run.source * lanes
                 address, position = blocks + start * pitch, splat(kind, start)
                 best, found = keys_of(load(kind, address), a.ordering), position

@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from fastops.cpu.kernels.intrinsics import (
@@ -213,40 +212,3 @@ def permute(b: Builder, kind: Vector, value: Value, table: Value) -> Value:
 def store_where(b: Builder, address: Value, value: Value, mask: Value) -> None:
     name = f"llvm.masked.store.{_suffix(value)}.p0"
     llvm_call(b, name, ir.VoidType(), value, pointer(b, address, value.type), I32(1), mask)
-
-
-def _joined(b: Builder, pieces: list[Value]) -> Value:
-    while len(pieces) > 1:
-        both = list(range(2 * pieces[0].type.count))
-        pieces = [shuffled(b, pieces[i], pieces[i + 1], both) for i in range(0, len(pieces), 2)]
-    return pieces[0]
-
-
-@operation(lambda kind, *_: types.UniTuple(kind, 128 // kind.bits))
-def load_transposed(b: Builder, kind: Vector, address: Value, stride: Value) -> Value:
-    """Read 16 bytes from each of `kind.lanes` rows, and give a vector for each column.
-
-    Rows that share a vector are joined as they are loaded, so that every shuffle stays inside
-    a 16-byte group, which is cheap on all processors.
-    """
-    side = 128 // kind.bits
-    piece = ir.VectorType(kind.llvm.element, side)
-    starts = [b.add(address, b.mul(stride, I64(row))) for row in range(kind.lanes)]
-    rows = [b.load(pointer(b, start, piece), align=1) for start in starts]
-    vectors = [_joined(b, rows[i::side]) for i in range(side)]
-    half = side // 2
-    low = [i // side * side + i % side // 2 + i % 2 * kind.lanes for i in range(kind.lanes)]
-    for _ in range(side.bit_length() - 1):
-        vectors = [
-            shuffled(b, vectors[i], vectors[i + half], [lane + shift for lane in low])
-            for i in range(half)
-            for shift in (0, half)
-        ]
-    return cgutils.pack_array(b, vectors)
-
-
-@operation(types.void)
-def store_rows(b: Builder, address: Value, stride: Value, vectors: Value) -> None:
-    for row, value in enumerate(cgutils.unpack_tuple(b, vectors)):
-        start = b.add(address, b.mul(stride, I64(row)))
-        b.store(value, pointer(b, start, value.type), align=1)

@@ -27,17 +27,16 @@ from fastops.cpu.kernels.memory import (
 from fastops.cpu.kernels.simd import (
     Vec,
     below,
-    load_transposed,
     permute,
     select,
-    store_rows,
     vector,
 )
 from fastops.cpu.kernels.streaming import stream_all
+from fastops.cpu.kernels.transposing import load_transposed, store_rows
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.strided_slice import TRANSPOSE_SCRATCH, Items, Shuffle, Transpose
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
-from fastops.cpu.variants import MAX_SHUFFLE_LOADS
+from fastops.cpu.variants import MAX_SHUFFLE_LOADS, TRANSPOSED_WIDTHS
 
 TABLES_BYTES = 2 * PERMUTE_BYTES * MAX_SHUFFLE_LOADS
 SHORT_ROW_BYTES = 256
@@ -212,8 +211,9 @@ def shuffle(loads: int) -> Callable[..., int]:
     return run
 
 
-def transpose(width: int) -> Callable[..., int]:
+def transpose(item: int) -> Callable[..., int]:
     """Tiles whose rows are adjacent in x and whose columns are adjacent in the result."""
+    width = TRANSPOSED_WIDTHS[item]
     kind, as_bytes = vector(width), vector(1)
     lanes, side = kind.lanes, 16 // width
     store_part = part_storer(VECTOR_BYTES)
@@ -227,20 +227,20 @@ def transpose(width: int) -> Callable[..., int]:
             # A last block moves back to overlap its neighbour, where there is one.
             row = max(min(top, rows - side), 0)
             # To the next rows, and from the last to the first of the tile beside this one.
-            ahead = side * pitch if top + side < rows else columns * width - row * pitch
+            ahead = side * pitch if top + side < rows else columns * item - row * pitch
             for left in range(0, columns, lanes):
                 column = max(min(left, columns - lanes), 0)
-                block = load_transposed(kind, source + column * stride + row * width, stride)
-                corner = target + row * pitch + column * width
+                block = load_transposed(kind, source + column * stride + row * item, stride, item)
+                corner = target + row * pitch + column * item
                 if rows >= side and columns >= lanes:
                     for i in range(fetched_rows):
                         prefetch_to_write(corner + ahead + i * pitch)
-                    store_rows(corner, pitch, block)
+                    store_rows(corner, pitch, block, item)
                 else:
-                    store_rows(narrow, VECTOR_BYTES, block)
+                    store_rows(narrow, VECTOR_BYTES, block, item)
                     for i in range(min(rows, side)):
                         line = load(as_bytes, narrow + i * VECTOR_BYTES)
-                        store_part(corner + i * pitch, line, min(columns, lanes) * width)
+                        store_part(corner + i * pitch, line, min(columns, lanes) * item)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Transpose, arguments)
@@ -250,12 +250,16 @@ def transpose(width: int) -> Callable[..., int]:
             columns, rows, planes, _ = tile.counts
             for plane in range(planes):
                 source, stride = x + tile.source + plane * a.plane.source, a.column.source
-                reach = (max(columns, lanes) - 1) * stride + max(rows, side) * width
+                reach = (max(columns, lanes) - 1) * stride + max(rows - side, 0) * item + 16
                 if a.stages or source + reach > x + a.limit:
                     for i in range(columns):
                         line = source + i * stride
                         prefetch_range(line + a.ahead, rows * a.fetched)
-                        call(a.stage, (staged + i * a.staged_pitch, line, rows, a.row.source, 0))
+                        copy = staged + i * a.staged_pitch
+                        if item < width:
+                            copy_bytes(copy, line, rows * item)
+                        else:
+                            call(a.stage, (copy, line, rows, a.row.source, 0))
                     source, stride = staged, a.staged_pitch
                 target = word(arrays, 1) + a.result_offset + tile.target + plane * a.plane.target
                 turn(target, a.row.target, source, stride, columns, rows)
