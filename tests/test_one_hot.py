@@ -118,9 +118,9 @@ def test_values_and_dtype(ops, options, expected):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
-@pytest.mark.parametrize("columns", [1025, 1038, 1100, 2056])
+@pytest.mark.parametrize("columns", [3, 15, 63, 1025, 1038, 1100, 2056])
 @pytest.mark.parametrize("depth", [1, 3, 21, 70])
-def test_long_planes_of_any_alignment(ops, dtype, columns, depth):
+def test_planes_of_any_length_and_alignment(ops, dtype, columns, depth):
     labels = np.random.default_rng(depth).integers(-1, depth + 1, (3, columns), "i1")
     expected = np.where(labels[:, None] == np.arange(depth)[:, None], 5, 2).astype(dtype)
     options = {"axis": 1, "dtype": dtype, "on_value": 5, "off_value": 2}

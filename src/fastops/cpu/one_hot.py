@@ -81,7 +81,7 @@ def prepare(plan: OneHotPlan) -> Launch:
             even_block(plan.outer, min(CLASS_BLOCK, 4 * FILL_BYTES // line_bytes), 64),
         )
         strip = plan.off * depth + plan.on + plan.off * depth
-    elif compares and width in WIDTHS and inner * width >= VECTOR_BYTES:
+    elif compares and width in WIDTHS and inner >= min(VECTOR_BYTES // width, depth):
         kernel, index_width = library.address("one_hot.planes", width), 2
         inners = even_block(inner, CLASS_BLOCK, 64) if inner > CLASS_BLOCK else inner
         outers = even_block(

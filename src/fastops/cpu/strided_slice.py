@@ -8,7 +8,7 @@ import numpy as np
 from fastops.cpu import library, streaming
 from fastops.cpu.launch import Launch, Table, moving_work, nothing
 from fastops.cpu.shuffle import Pattern, find_pattern
-from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES, WRITE_AHEAD_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import TRANSPOSED_WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
@@ -49,6 +49,7 @@ class Shuffle(NamedTuple):
     chunk: int
     advance: int
     ahead: int
+    target_ahead: int
     outputs: int
     output_step: int
     safe_start: int  # chunks that start in this range can be loaded as whole vectors
@@ -152,6 +153,13 @@ def _ahead(row: Axis, run: Axis, crosswise: bool) -> int:
     return -(-AHEAD_BYTES // row_bytes) * row.source
 
 
+def _target_ahead(row: Axis, row_bytes: int) -> int:
+    """The same in the result, where a gap between short rows may be another thread's."""
+    if row.extent == 1 or row.target == row_bytes or row_bytes > 4 * WRITE_AHEAD_BYTES:
+        return WRITE_AHEAD_BYTES
+    return -(-WRITE_AHEAD_BYTES // row_bytes) * row.target
+
+
 def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
     window, crosswise = with_row_axis(pattern.window)
     row, run = window[-2:]
@@ -168,6 +176,7 @@ def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
         chunk=pattern.chunk,
         advance=pattern.chunk // run.target * run.source,
         ahead=_ahead(row, run, crosswise),
+        target_ahead=_target_ahead(row, run.extent * run.target),
         outputs=pattern.outputs.extent,
         output_step=pattern.outputs.target,
         safe_start=safe_start,

@@ -23,6 +23,7 @@ LINE_BYTES = 64
 # What a kernel can count on keeping in the first cache, and in all of a core's.
 L1_BYTES = 24 << 10
 CACHED_BYTES = 1 << 20
+WRITE_AHEAD_BYTES = 2048  # how early a result's lines are asked for
 # Narrow permutations run a line's worth at a time, or a loop's own checks would set the pace.
 PERMUTE_BATCH = LINE_BYTES // PERMUTE_BYTES
 

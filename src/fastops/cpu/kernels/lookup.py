@@ -100,9 +100,9 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
         fetching = count - ahead if ahead else 0
         for i in range(fetching):
             fetch(word(sources, i + ahead) + shift, size)
-            move(target + i * step, word(sources, i) + shift, size)
+            move(target + i * step, word(sources, i) + shift, size, step == size)
         for i in range(max(fetching, 0), count):
-            move(target + i * step, word(sources, i) + shift, size)
+            move(target + i * step, word(sources, i) + shift, size, step == size)
 
     @helper
     def by_columns(a: Gather, tile: Tile, rows: int, x: int, default: int, result: int) -> None:
@@ -127,23 +127,24 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
     @helper
     def by_rows(a: Gather, tile: Tile, rows: int, x: int, default: int, result: int) -> None:
         count, size, inners, outers = tile.counts
-        reach = inners * a.inner.source
+        reach, streams = inners * a.inner.source, piece == LINE_BYTES and a.streams != 0
         for outer in range(outers):
             plane, shift = x + outer * a.outer.source, outer * a.outer.target
             for i in range(count):
+                if a.ahead and i + a.ahead < count and not streams:
+                    soon = plane + word(rows, i + a.ahead) * a.source_step
+                    prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
                 source, stride = plane + word(rows, i) * a.source_step, a.inner.source
                 if word(rows, i) < 0:
                     source = a.zeros or default + shift + i * a.default_step
                     stride = 0 if a.zeros else a.inner.target
                 target, step = result + shift + i * a.target_step, a.inner.target
-                soon = plane + word(rows, min(i + a.ahead, count - 1)) * a.source_step
-                if piece == LINE_BYTES and a.streams:
+                if streams:
+                    soon = plane + word(rows, min(i + a.ahead, count - 1)) * a.source_step
                     ahead = soon - source if size <= AHEAD_BYTES else AHEAD_BYTES
                     stream_all(target, step, source, stride, inners, size, ahead)
-                    continue
-                if a.ahead and i + a.ahead < count:
-                    prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
-                move_row(target, step, source, stride, inners, size)
+                else:
+                    move_row(target, step, source, stride, inners, size)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(Gather, arguments)

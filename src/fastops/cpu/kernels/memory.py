@@ -14,12 +14,11 @@ from fastops.cpu.kernels.intrinsics import (
     store,
 )
 from fastops.cpu.kernels.simd import Vec, lane_numbers, store_where, vector
-from fastops.cpu.target import LINE_BYTES, MASKED_BYTES
+from fastops.cpu.target import LINE_BYTES, MASKED_BYTES, WRITE_AHEAD_BYTES
 
 # From here the C library wins: it can write whole lines without reading them first.
 MEMCPY_BYTES = 8192
 TWO_LINES = 2 * LINE_BYTES
-WRITE_AHEAD_BYTES = 2048
 
 
 @helper
@@ -46,18 +45,20 @@ def copy_short(target: int, source: int, size: int) -> None:
 
 
 @helper
-def copy_bytes(target: int, source: int, size: int) -> None:
+def _copy(target: int, source: int, size: int, in_order: bool) -> None:
     if size <= LINE_BYTES:
         copy_short(target, source, size)
         return
-    write_ahead(target)
-    write_ahead(target + LINE_BYTES)
+    if in_order:
+        write_ahead(target)
+        write_ahead(target + LINE_BYTES)
     if size <= TWO_LINES:
         move_ends(target, source, size, LINE_BYTES)
         return
     if size <= 2 * TWO_LINES:
-        write_ahead(target + 2 * LINE_BYTES)
-        write_ahead(target + 3 * LINE_BYTES)
+        if in_order:
+            write_ahead(target + 2 * LINE_BYTES)
+            write_ahead(target + 3 * LINE_BYTES)
         move_ends(target, source, size, TWO_LINES)
         return
     if size >= MEMCPY_BYTES:
@@ -66,20 +67,29 @@ def copy_bytes(target: int, source: int, size: int) -> None:
     move_piece(target, source, LINE_BYTES)
     # Between the ends, stores are aligned: one that straddles two lines costs double.
     for offset in range(LINE_BYTES - target % LINE_BYTES, size - LINE_BYTES, LINE_BYTES):
-        write_ahead(target + offset)
+        if in_order:
+            write_ahead(target + offset)
         move_piece(target + offset, source + offset, LINE_BYTES)
     move_piece(target + size - LINE_BYTES, source + size - LINE_BYTES, LINE_BYTES)
 
 
+@helper
+def copy_bytes(target: int, source: int, size: int) -> None:
+    _copy(target, source, size, False)
+
+
 @cache
 def mover(piece: int, exact: bool) -> Any:
-    """`move(target, source, size)` for the items of one class."""
+    """`move(target, source, size, in_order)` for the items of one class.
+
+    `in_order` says that the next items are written right behind this one.
+    """
     if piece == LINE_BYTES and not exact:
-        return copy_bytes
+        return _copy
 
     @helper
-    def move(target: int, source: int, size: int) -> None:
-        if piece >= 32:
+    def move(target: int, source: int, size: int, in_order: bool) -> None:
+        if piece >= 32 and in_order:
             write_ahead(target)
         move_ends(target, source, piece if exact else size, piece)
 
@@ -93,7 +103,9 @@ def strided_mover(piece: int, exact: bool) -> Any:
 
     def move_all(target: int, step: int, source: int, stride: int, count: int, size: int) -> None:
         for i in range(count):
-            move(target + i * step, source + i * stride, size)
+            # What lies beyond a row of items may be another thread's.
+            in_order = count == 1 or (step == size and (count - i) * size > WRITE_AHEAD_BYTES)
+            move(target + i * step, source + i * stride, size, in_order)
 
     return helper(move_all, unrolled=piece <= 16)
 

@@ -19,7 +19,13 @@ from fastops.cpu.kernels.intrinsics import (
     store,
     word,
 )
-from fastops.cpu.kernels.memory import MEMCPY_BYTES, copy_short, mover, part_storer, write_ahead
+from fastops.cpu.kernels.memory import (
+    MEMCPY_BYTES,
+    copy_short,
+    mover,
+    part_storer,
+    write_ahead,
+)
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
     WORDS,
@@ -36,7 +42,13 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.streaming import LINE, streamed_lines, write_next
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.one_hot import LINES_BYTES, NO_CLASS, OneHot
-from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.target import (
+    LINE_BYTES,
+    PERMUTE_BATCH,
+    PERMUTE_BYTES,
+    VECTOR_BYTES,
+    WRITE_AHEAD_BYTES,
+)
 
 AHEAD_BYTES = 1024
 WORD_BITS = 64
@@ -140,10 +152,27 @@ def windows() -> Callable[..., int]:
 
 
 def planes(width: int) -> Callable[..., int]:
-    """The new axis lies before a long one: each class is a comparison with a run of indices."""
+    """The new axis lies before another: each class is a comparison with a run of indices."""
     kind = vector(width)
     lanes = kind.lanes
     narrow = vector(1, lanes)
+
+    @helper
+    def short_runs(a: OneHot, target: int, classes: int, outers: int, on: Vec, off: Vec) -> None:
+        """A run is stored as a whole vector, and the next overwrites the excess."""
+        last = scratch(VECTOR_BYTES)
+        end = target + outers * a.depth * a.inner * width
+        for outer in range(outers):
+            run = load(narrow, classes + outer * a.inner)
+            for label in range(a.depth):
+                values = select(run == label, on, off)
+                if target + VECTOR_BYTES <= end:
+                    write_ahead(target)
+                    store(target, values)
+                else:
+                    store(last, values)
+                    copy_short(target, last, a.inner * width)
+                target += a.inner * width
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a = load(OneHot, arguments)
@@ -153,25 +182,33 @@ def planes(width: int) -> Callable[..., int]:
             tile = locate(a.walk, number)
             inners, outers, _, _ = tile.counts
             # A last tile that is shorter than a vector moves back over its neighbour.
-            back = max(lanes - inners, 0)
+            back = max(lanes - inners, 0) if a.inner >= lanes else 0
             last = inners + back - lanes
             if not _read_classes(
                 arguments, word(arrays, 0), tile.source - back, (inners + back) * outers, classes
             ):
                 return 0
             target = word(arrays, 1) + tile.target - back * width
+            if a.inner < lanes:
+                short_runs(a, target, classes, outers, on, off)
+                continue
+            size, plane = (last + lanes) * width, a.inner * width
             for outer in range(outers):
                 source = classes + outer * inners
                 for label in range(a.depth):
-                    streamed = streamed_lines(target, (last + lanes) * width, a.streams)
+                    streamed = streamed_lines(target, size, a.streams)
+                    # What follows a part of a plane is another thread's, so prefetches skip it.
+                    follows = label + 1 < a.depth or size == plane
+                    skip = plane - size if follows else -WRITE_AHEAD_BYTES
                     store(target, select(load(narrow, source) == label, on, off))
                     for i in range(lanes - target % VECTOR_BYTES // width, last, lanes):
                         values = select(load(narrow, source + i) == label, on, off)
-                        write_next(target + i * width, values, streamed)
+                        ahead = WRITE_AHEAD_BYTES + skip * (i * width + WRITE_AHEAD_BYTES >= size)
+                        write_next(target + i * width, values, streamed, ahead)
                     store(
                         target + last * width, select(load(narrow, source + last) == label, on, off)
                     )
-                    target += a.inner * width
+                    target += plane
         return 1
 
     return run
@@ -191,12 +228,12 @@ def _fill(target: int, size: int, pattern: int, period: int, streams: int) -> No
     phase, advance = aligned % period, LINE_BYTES % period
     if advance:
         for offset in range(aligned, size - LINE_BYTES, LINE_BYTES):
-            write_next(target + offset, load(LINE, pattern + phase), streamed)
+            write_next(target + offset, load(LINE, pattern + phase), streamed, WRITE_AHEAD_BYTES)
             phase += advance - (period if phase + advance >= period else 0)
     else:
         line = load(LINE, pattern + phase)
         for offset in range(aligned, size - LINE_BYTES, LINE_BYTES):
-            write_next(target + offset, line, streamed)
+            write_next(target + offset, line, streamed, WRITE_AHEAD_BYTES)
     move_piece(target + size - LINE_BYTES, pattern + (size - LINE_BYTES) % period, LINE_BYTES)
 
 
@@ -251,7 +288,8 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
                     i, found = lowest_bit(found), found & (found - 1)
                     while start + i >= row_end:
                         row_end, target = row_end + inners, target + (a.depth - 1) * plane
-                    move(target + word(group, i) * plane + (start + i) * a.width, a.on, a.width)
+                    hot = target + word(group, i) * plane + (start + i) * a.width
+                    move(hot, a.on, a.width, False)
         return 1
 
     return run

@@ -5,7 +5,7 @@ The two are kept apart, since a line that gets both kinds of store makes two tri
 
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import load, prefetch, prefetch_to_write, store, stream
-from fastops.cpu.kernels.memory import copy_short, write_ahead
+from fastops.cpu.kernels.memory import copy_short
 from fastops.cpu.kernels.simd import Vec, below, vector
 from fastops.cpu.target import LINE_BYTES
 
@@ -42,11 +42,11 @@ def streamed_lines(target: int, size: int, streams: int) -> tuple[int, int]:
 
 
 @helper
-def write_next(target: int, value: Vec, streamed: tuple[int, int]) -> None:
-    """Stores one of the aligned vectors between those ends."""
+def write_next(target: int, value: Vec, streamed: tuple[int, int], ahead: int) -> None:
+    """Stores one of the aligned vectors between those ends, and prefetches if none is streamed."""
     start, length = streamed
     if not length:
-        write_ahead(target)
+        prefetch_to_write(target + ahead)
     if below(target - start, length):
         stream(target, value)
     else:

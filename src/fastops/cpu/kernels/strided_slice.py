@@ -22,7 +22,6 @@ from fastops.cpu.kernels.memory import (
     part_storer,
     prefetch_range,
     strided_mover,
-    write_ahead,
 )
 from fastops.cpu.kernels.simd import (
     Vec,
@@ -118,7 +117,7 @@ def shuffle(loads: int) -> Callable[..., int]:
         )
         for output in range(a.outputs if loads > 1 else 1):
             lanes = tables + output * 2 * PERMUTE_BYTES
-            write_ahead(target + output * a.output_step)
+            prefetch_to_write(target + output * a.output_step + a.target_ahead)
             store_batch(target + output * a.output_step, a.chunk, batch, lanes)
 
     @helper
@@ -131,7 +130,7 @@ def shuffle(loads: int) -> Callable[..., int]:
         for output in range(a.outputs if loads > 1 else 1):
             lanes = tables + output * 2 * PERMUTE_BYTES
             chunk = pick(vectors, lanes, load(kind, lanes + PERMUTE_BYTES))
-            write_ahead(target + output * a.output_step)
+            prefetch_to_write(target + output * a.output_step + a.target_ahead)
             if room >= PERMUTE_BYTES:
                 store(target + output * a.output_step, chunk)
             else:
@@ -227,7 +226,8 @@ def transpose(item: int) -> Callable[..., int]:
             # A last block moves back to overlap its neighbour, where there is one.
             row = max(min(top, rows - side), 0)
             # To the next rows, and from the last to the first of the tile beside this one.
-            ahead = side * pitch if top + side < rows else columns * item - row * pitch
+            down = min(side, rows - side - row) * pitch
+            ahead = down if top + side < rows else columns * item - row * pitch
             for left in range(0, columns, lanes):
                 column = max(min(left, columns - lanes), 0)
                 block = load_transposed(kind, source + column * stride + row * item, stride, item)
