@@ -8,7 +8,7 @@ import numpy as np
 from fastops.cpu import library, streaming
 from fastops.cpu.launch import Launch, Table, moving_work, nothing
 from fastops.cpu.shuffle import Pattern, find_pattern
-from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES, WRITE_AHEAD_BYTES
+from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES, WRITE_AHEAD_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
 from fastops.cpu.variants import TRANSPOSED_WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
@@ -16,7 +16,6 @@ from fastops.plan.window import Axis, Window, even_block, in_memory_order, size,
 
 TILE_BYTES = 32 << 10
 PIECE_BYTES = 128 << 10  # of a long item: memcpy takes a while to reach its speed
-AHEAD_BYTES = 4096
 # Where the source is read across its rows, a tile's lines must all stay in the L1 cache.
 CROSSWISE_BYTES = 8 << 10
 # For less, moving items one by one is over before a vector kernel has been set up.
@@ -141,23 +140,18 @@ def _items(plan: CopyPlan) -> Choice:
     cuts = Cut(-1, piece), Cut(-2, columns), Cut(-3, rows), Cut(-4, planes)
     tiles = walk((*window, Axis(plan.item, 1, 1)), cuts)
     kernel = library.address("strided_slice.items", *item_class(plan.item))
-    ahead = _ahead(column, Axis(plan.item, 1, 1), False)
+    ahead = _ahead(READ_AHEAD_BYTES, plan.item, column.extent, column.source)
     return kernel, Items(tiles, plan.offset, column, row, plane, ahead)
 
 
-def _ahead(row: Axis, run: Axis, crosswise: bool) -> int:
-    """From a source address to one that is read soon: along a long row, else in a later one."""
-    row_bytes = run.extent * abs(run.source) or 1
-    if crosswise or row.extent == 1 or row_bytes > 4 * AHEAD_BYTES:
-        return (CROSSWISE_BYTES if crosswise else AHEAD_BYTES) * (1 if run.source > 0 else -1)
-    return -(-AHEAD_BYTES // row_bytes) * row.source
+def _ahead(distance: int, row_bytes: int, rows: int = 1, row_step: int = 0) -> int:
+    """The offset to prefetch: along a long row, else in a later one, and never in a gap.
 
-
-def _target_ahead(row: Axis, row_bytes: int) -> int:
-    """The same in the result, where a gap between short rows may be another thread's."""
-    if row.extent == 1 or row.target == row_bytes or row_bytes > 4 * WRITE_AHEAD_BYTES:
-        return WRITE_AHEAD_BYTES
-    return -(-WRITE_AHEAD_BYTES // row_bytes) * row.target
+    `row_bytes` is negative for a row that runs backwards.
+    """
+    if rows == 1 or row_step == row_bytes or abs(row_bytes) > 4 * distance:
+        return distance if row_bytes > 0 else -distance
+    return -(-distance // (abs(row_bytes) or 1)) * row_step
 
 
 def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
@@ -168,6 +162,7 @@ def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
     rows = even_block(row.extent, TILE_BYTES // (periods * run.target))
     low, high = span(plan.window, plan.item)
     safe_start = low - pattern.reach[0]
+    ahead = _ahead(READ_AHEAD_BYTES, run.extent * run.source, row.extent, row.source)
     arguments = Shuffle(
         walk(window, [Cut(-1, periods), Cut(-2, rows)]),
         plan.offset,
@@ -175,8 +170,8 @@ def _shuffle(plan: CopyPlan, pattern: Pattern) -> Choice:
         period=run.target,
         chunk=pattern.chunk,
         advance=pattern.chunk // run.target * run.source,
-        ahead=_ahead(row, run, crosswise),
-        target_ahead=_target_ahead(row, run.extent * run.target),
+        ahead=_ahead(CROSSWISE_BYTES, run.source) if crosswise else ahead,
+        target_ahead=_ahead(WRITE_AHEAD_BYTES, run.extent * run.target, row.extent, row.target),
         outputs=pattern.outputs.extent,
         output_step=pattern.outputs.target,
         safe_start=safe_start,

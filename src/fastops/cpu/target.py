@@ -23,7 +23,8 @@ LINE_BYTES = 64
 # What a kernel can count on keeping in the first cache, and in all of a core's.
 L1_BYTES = 24 << 10
 CACHED_BYTES = 1 << 20
-WRITE_AHEAD_BYTES = 2048  # how early a result's lines are asked for
+# How early the lines of an input and of a result are asked for.
+READ_AHEAD_BYTES, WRITE_AHEAD_BYTES = 4096, 2048
 # Narrow permutations run a line's worth at a time, or a loop's own checks would set the pace.
 PERMUTE_BATCH = LINE_BYTES // PERMUTE_BYTES
 

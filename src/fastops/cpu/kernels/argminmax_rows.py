@@ -15,7 +15,7 @@ from fastops.cpu.kernels.intrinsics import (
     store,
     word,
 )
-from fastops.cpu.kernels.keys import AHEAD_BYTES, key_function, top_finder, wins
+from fastops.cpu.kernels.keys import key_function, top_finder, wins
 from fastops.cpu.kernels.memory import prefetch_range
 from fastops.cpu.kernels.simd import (
     SIGNED,
@@ -32,7 +32,7 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.transposing import load_transposed, store_rows
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.kernels.winners import WINNERS_BYTES
-from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.traversals import SHORT_ROW, STAGED_BYTES
 from fastops.plan.ordering import Ordering
 
@@ -55,7 +55,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
         best, found = LOWEST, 0
         last = row + size - VECTOR_BYTES
         for block in range(row, row + size, BLOCK_BYTES):
-            prefetch(block + BLOCK_BYTES - LINE_BYTES + AHEAD_BYTES)
+            prefetch(block + BLOCK_BYTES - LINE_BYTES + READ_AHEAD_BYTES)
             key = highest_lane(
                 top_keys(block, min(block + BLOCK_BYTES - VECTOR_BYTES, last), order)
             )
@@ -190,7 +190,7 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
                             (blocks + j * pitch, element, count, stride, a.ordering.swapped),
                         )
                 else:
-                    prefetch_range(row + max(2 * lanes * stride, AHEAD_BYTES), fetched)
+                    prefetch_range(row + max(2 * lanes * stride, READ_AHEAD_BYTES), fetched)
                     for j in range(0, row_bytes, 16):
                         block = load_transposed(kind, row + j, stride, width)
                         store_rows(blocks + j * lanes, VECTOR_BYTES, block, width)

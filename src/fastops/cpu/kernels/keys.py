@@ -6,10 +6,8 @@ from typing import Any
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import load, prefetch
 from fastops.cpu.kernels.simd import Vec, below, bits, maximum, minimum, select, vector
-from fastops.cpu.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.plan.ordering import Ordering
-
-AHEAD_BYTES = 4096
 
 
 @helper
@@ -46,7 +44,7 @@ def top_finder(width: int, floating: bool) -> Any:
     @helper
     def pair_at(address: int) -> tuple[Vec, Vec]:
         for line in range(0, 2 * VECTOR_BYTES, LINE_BYTES):
-            prefetch(address + line + AHEAD_BYTES)
+            prefetch(address + line + READ_AHEAD_BYTES)
         return load(kind, address), load(kind, address + VECTOR_BYTES)
 
     @helper

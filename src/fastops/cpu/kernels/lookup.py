@@ -6,7 +6,6 @@ from functools import partial
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import call, load, prefetch, scratch, store, word
-from fastops.cpu.kernels.keys import AHEAD_BYTES
 from fastops.cpu.kernels.memory import copy_bytes, mover, prefetch_range, strided_mover
 from fastops.cpu.kernels.simd import (
     WORD_LANES,
@@ -22,7 +21,7 @@ from fastops.cpu.kernels.streaming import stream_all
 from fastops.cpu.kernels.walker import Tile, locate
 from fastops.cpu.lookup import MAX_AHEAD, Find, Gather
 from fastops.cpu.resolver import Resolver
-from fastops.cpu.target import LINE_BYTES
+from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES
 
 ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
 FLAGS = vector(1, WORD_LANES)
@@ -141,7 +140,7 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                 target, step = result + shift + i * a.target_step, a.inner.target
                 if streams:
                     soon = plane + word(rows, min(i + a.ahead, count - 1)) * a.source_step
-                    ahead = soon - source if size <= AHEAD_BYTES else AHEAD_BYTES
+                    ahead = soon - source if size <= READ_AHEAD_BYTES else READ_AHEAD_BYTES
                     stream_all(target, step, source, stride, inners, size, ahead)
                 else:
                     move_row(target, step, source, stride, inners, size)

@@ -12,8 +12,8 @@ from fastops.cpu.kernels.lookup import ROWS_BYTES
 from fastops.cpu.kernels.simd import below
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.pick import Pick
+from fastops.cpu.target import READ_AHEAD_BYTES
 
-INDICES_AHEAD_BYTES = 4096
 BATCH = 8  # elements between two checks of a loop's end, and at most a line of indices
 
 
@@ -39,7 +39,7 @@ def _picker(index: Any, width: int) -> Any:
         end = indices + count * index_width
         while a.ahead and indices + (a.ahead + BATCH) * index_width <= end:
             # Among so many misses, the hardware stops following the indices.
-            prefetch(indices + INDICES_AHEAD_BYTES)
+            prefetch(indices + READ_AHEAD_BYTES)
             if not pick_few(target, x, indices, BATCH, a, step, a.ahead):
                 return False
             target, indices = target + BATCH * width, indices + BATCH * index_width

@@ -26,7 +26,7 @@ from fastops.cpu.kernels.simd import (
     splat,
     vector,
 )
-from fastops.cpu.target import VECTOR_BYTES
+from fastops.cpu.target import READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.text import Text
 from fastops.plan.text import PIECE_BYTES, Strings
 
@@ -34,7 +34,6 @@ PIECE = vector(1, PIECE_BYTES)
 CHARACTERS = vector(4)
 LANES = CHARACTERS.lanes
 LETTERS = vector(1, LANES)
-AHEAD_BYTES = 4096
 
 
 @helper
@@ -90,7 +89,7 @@ def _from_offsets(
 def _unpadded_size(start: int, width: int, limit: int) -> int:
     size = 0
     for offset in range(0, width, PIECE_BYTES):
-        prefetch(start + offset + AHEAD_BYTES)
+        prefetch(start + offset + READ_AHEAD_BYTES)
         used = bits(piece_at(start + offset, width - offset, limit) != 0)
         size = select(used != 0, offset + highest_bit(used) + 1, size)
     return size
@@ -101,7 +100,7 @@ def _encode_ascii(target: int, source: int, width: int) -> int:
     """Returns the bytes written, or -1 for other text. Reads whole vectors."""
     size, seen = 0, splat(CHARACTERS, 0)
     for i in range(0, width >> 2, LANES):
-        prefetch(source + 4 * i + AHEAD_BYTES)
+        prefetch(source + 4 * i + READ_AHEAD_BYTES)
         inside = lane_numbers(CHARACTERS) < min((width >> 2) - i, LANES)
         codes = select(inside, load(CHARACTERS, source + 4 * i), 0)
         used = bits(codes != 0)
