@@ -106,6 +106,15 @@ def test_transposed_pixels(ops, dtype, shape):
         assert_same(ops.copy(view.swapaxes(0, 1)), view.swapaxes(0, 1))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8"])
+@pytest.mark.parametrize("planes", [3, 5, 8, 16, 17, 47, 64])
+def test_interleaved_planes(ops, dtype, planes):
+    for images, pixels in (40, 64), (9, 129), (1, 20_481):
+        x = arrays.random_bits(np.random.default_rng(0), (images, planes, pixels), np.dtype(dtype))
+        for view in x, x[::-1, ::-1], np.broadcast_to(x[:, :1], x.shape):
+            assert_same(ops.copy(view.swapaxes(1, 2)), view.swapaxes(1, 2))
+
+
 @pytest.mark.parametrize("length", [9, 17, 32, 65, 255, 257])
 @pytest.mark.parametrize("step", [-1, 2, -3, 4])
 def test_short_rows(ops, length, step):

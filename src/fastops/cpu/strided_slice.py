@@ -10,7 +10,7 @@ from fastops.cpu.launch import Launch, Table, moving_work, nothing
 from fastops.cpu.shuffle import Pattern, find_pattern
 from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES, WRITE_AHEAD_BYTES
 from fastops.cpu.tiles import Cut, Walk, walk
-from fastops.cpu.variants import TRANSPOSED_WIDTHS, item_class
+from fastops.cpu.variants import TRANSPOSED_WIDTHS, WIDTHS, item_class
 from fastops.plan.strided_slice import CopyPlan
 from fastops.plan.window import Axis, Window, even_block, in_memory_order, size, span, with_row_axis
 
@@ -28,6 +28,7 @@ ALIASING_BYTES = 256  # lines that are multiples of this apart share a quarter o
 EVICTING_ROWS = 16  # more than a set has ways
 UNCACHED_BYTES = 8 << 20
 FOLLOWED_STREAMS = 24  # fewer far-apart rows than this are prefetched by the hardware
+MAX_INTERLEAVED = 64  # more planes are read faster by a transpose
 
 
 class Items(NamedTuple):
@@ -73,7 +74,14 @@ class Transpose(NamedTuple):
     fetched: int  # bytes for each row
 
 
-Choice = tuple[int, Items | Shuffle | Transpose]
+class Interleave(NamedTuple):
+    walk: Walk
+    offset: int
+    column: Axis
+    image: Axis
+
+
+Choice = tuple[int, Items | Shuffle | Transpose | Interleave]
 
 
 def prepare(plan: CopyPlan) -> Launch:
@@ -95,11 +103,11 @@ def with_vectors(plan: CopyPlan) -> Choice | None:
     large = plan.results[0].nbytes >= VECTOR_KERNEL_BYTES
     if not (large and plan.window and plan.window[-1].target == plan.item):
         return None
-    by_items, transposing = _items_cost(plan), _transpose_cost(plan)
-    pattern = find_pattern(plan.window, plan.item, min(by_items, transposing))
-    if pattern is not None:
+    costs = _items_cost(plan), _transpose_cost(plan), _interleave_cost(plan)
+    if (pattern := find_pattern(plan.window, plan.item, min(costs))) is not None:
         return _shuffle(plan, pattern)
-    return _transpose(plan) if transposing < by_items else None
+    traversal = (None, _transpose, _interleave)[costs.index(min(costs))]
+    return traversal(plan) if traversal else None
 
 
 def work_of(plan: CopyPlan) -> int:
@@ -230,3 +238,23 @@ def _transpose(plan: CopyPlan) -> Choice:
         fetched=row.source if row.source <= LINE_BYTES else 0,
     )
     return library.address("strided_slice.transpose", item), arguments
+
+
+def _interleave_cost(plan: CopyPlan) -> float:
+    """For each byte, in the units of `shuffle.py`."""
+    (*_, row, column), _ = with_row_axis(plan.window)
+    item, pitch, lanes = plan.item, column.extent * plan.item, VECTOR_BYTES // plan.item
+    adjoining = item in WIDTHS and (row.source, row.target) == (item, pitch)
+    if not adjoining or row.extent < lanes or column.extent > MAX_INTERLEAVED:
+        return math.inf
+    pixels = (-(-row.extent // lanes) + (pitch < 16)) * lanes
+    return 1.6 * pixels * -(-pitch // 16) / (row.extent * pitch)
+
+
+def _interleave(plan: CopyPlan) -> Choice:
+    (*outer, image, row, column), _ = with_row_axis(plan.window)
+    rows = even_block(row.extent, TILE_BYTES // row.target, VECTOR_BYTES // plan.item)
+    images = even_block(image.extent, TILE_BYTES // (rows * row.target))
+    tiles = walk((*outer, image, row), [Cut(-1, rows), Cut(-2, images)])
+    kernel = library.address("interleave.interleave", plan.item)
+    return kernel, Interleave(tiles, plan.offset, column, image)

@@ -17,7 +17,8 @@ INDEX_TYPES = ["bool", *(f"{sign}int{8 * width}" for sign in ("", "u") for width
 ITEM_CLASSES = [(piece, exact) for piece in (1, 2, 4, 8, 16, 32, 64) for exact in (True, False)]
 ITEM_CLASSES.remove((1, False))
 MAX_SHUFFLE_LOADS = 4
-TRANSPOSED_WIDTHS = {1: 1, 2: 2, 3: 4, 4: 4, 6: 8, 8: 8}  # of the lane that holds each size of item
+# Of the lane that holds each size of item.
+TRANSPOSED_WIDTHS = {item: 1 << (item - 1).bit_length() for item in range(1, 9)}
 PICKED_TYPES = ["uint8", "int32", "int64"]  # the usual indices; others are widened first
 
 VARIANTS: dict[str, list[tuple[Any, ...]]] = {
@@ -36,6 +37,7 @@ VARIANTS: dict[str, list[tuple[Any, ...]]] = {
     "strided_slice.items": ITEM_CLASSES,
     "strided_slice.shuffle": _each(range(1, MAX_SHUFFLE_LOADS + 1)),
     "strided_slice.transpose": _each(TRANSPOSED_WIDTHS),
+    "interleave.interleave": _each(WIDTHS),
     "one_hot.lines": [()],
     "one_hot.windows": [()],
     "one_hot.planes": _each(WIDTHS),

@@ -1,4 +1,4 @@
-"""The three traversals of strided_slice and copy. Arrays: (x, result)."""
+"""Traversals of strided_slice and copy. Arrays: (x, result)."""
 
 from collections.abc import Callable
 from functools import partial
