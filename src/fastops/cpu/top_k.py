@@ -26,7 +26,7 @@ MAX_POSITIONS = 1 << 16  # that a lane of one or two bytes can count
 # The maxima of a longer part would no longer fit in a core's cache.
 MAX_PART_BYTES = 16 << 20
 COLUMN_BYTES = 512
-FAR_COST = 5  # cycles more for an element of a row that has each on a page of its own
+FAR_COST = 5  # cycles more for an element of a row that has at most two on each page
 MAX_KEPT = 64  # with more ranks, columns are no faster than rows
 
 
@@ -46,6 +46,7 @@ class TopK(NamedTuple):
     stages: int = 0
     ahead: int = 0  # from a column to what is fetched with it
     ahead_step: int = 0
+    pitch: int = 0  # from one field of a rank to the next
 
 
 def _arguments(plan: TopKPlan, axis: int, tile_rows: int) -> TopK:
@@ -71,9 +72,16 @@ def _rows(plan: TopKPlan, length: int) -> TopK:
     )
 
 
+def rank_fields(width: int) -> int:
+    """A rank has keys, then their positions. Those of one-byte keys have a second, high byte."""
+    return 3 if width == 1 else 2
+
+
 def _columns(plan: TopKPlan, length: int, axis: int) -> TopK:
     lane, run, width = plan.rows[axis], plan.run, plan.ordering.width
-    rows = COLUMN_BYTES // width
+    busy_fields = min(plan.k, length // 2 + 1) * rank_fields(width)  # which must stay in the cache
+    pitch = min(L1_BYTES // (busy_fields * LINE_BYTES) * LINE_BYTES, COLUMN_BYTES)
+    rows = pitch // width
     if abs(lane.source) < abs(run.source):  # fetch a later column, or the next tile's
         fetched, step = abs(rows * lane.source), 0
         ahead = 8 * run.source if length > 64 else rows * lane.source
@@ -82,7 +90,7 @@ def _columns(plan: TopKPlan, length: int, axis: int) -> TopK:
         fetched = abs(rows * lane.source) // length
         ahead, step = rows * lane.source, fetched - run.source
     return _arguments(plan, axis, rows)._replace(
-        fetched_bytes=min(fetched, 2 * COLUMN_BYTES), ahead=ahead, ahead_step=step
+        fetched_bytes=min(fetched, 2 * COLUMN_BYTES), ahead=ahead, ahead_step=step, pitch=pitch
     )
 
 
@@ -94,13 +102,13 @@ def _column_cost(plan: TopKPlan, length: int, lane: Axis) -> float:
     lanes = min(VECTOR_BYTES // width, lane.extent)
     inserts = min(length, lanes * k * (2 + math.log(length)))
     reads = length * (read_cost(lane, plan.ordering) + 30 / lane.extent)
-    return reads + inserts * (3 + 2 * k) / lanes + 4 * k
+    return reads + inserts * (3 + rank_fields(width) * k) / lanes + 4 * k
 
 
 def _launch(plan: TopKPlan) -> Launch:
     order, length = plan.ordering, -(-plan.run.extent // plan.parts)
     costs = [_column_cost(plan, length, lane) for lane in plan.rows]
-    far = FAR_COST if abs(plan.run.source) >= PAGESIZE else 0
+    far = FAR_COST * min(2 * abs(plan.run.source) / PAGESIZE, 1)
     cost = 150 + 50 * plan.k + length * (read_cost(plan.run, order) + far)
     if costs and min(costs) < cost:
         name, cost = "top_k_columns.columns", min(costs)

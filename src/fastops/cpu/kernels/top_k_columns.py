@@ -12,16 +12,14 @@ from fastops.cpu.kernels.memory import prefetch_range
 from fastops.cpu.kernels.simd import SIGNED, Vec, bits, select, splat, vector
 from fastops.cpu.kernels.top_k import addresses, emitter, locate_part
 from fastops.cpu.target import VECTOR_BYTES
-from fastops.cpu.top_k import COLUMN_BYTES, TopK
+from fastops.cpu.top_k import COLUMN_BYTES, TopK, rank_fields
 
 
 def columns(width: int, floating: bool) -> Callable[..., int]:
     kind, element = vector(width), SIGNED[width]
     lanes, keys_of, emit = kind.lanes, key_function(floating), emitter(width)
     unsigned = (1 << min(8 * width, 63)) - 1
-    # A rank has its keys, then their positions. Those of one-byte keys have a second, high byte.
-    two_bytes = width == 1
-    rank_bytes = (2 + two_bytes) * COLUMN_BYTES
+    two_bytes, fields = width == 1, rank_fields(width)
 
     @helper
     def displace(address: int, moving: Vec, where: Vec) -> Vec:
@@ -30,23 +28,25 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
         return select(where, other, moving)
 
     @helper
-    def insert(key: Vec, position: int, kept: int, k: int) -> None:
+    def insert(key: Vec, position: int, kept: int, k: int, pitch: int) -> None:
         """An equal key stays behind the earlier ones. What it displaces moves down."""
         moving, low, high = key, splat(kind, position), splat(kind, position >> 8)
-        end = kept + min(position, k) * rank_bytes
-        for rank in range(kept, end, rank_bytes):
+        for i in range(min(position, k)):
+            rank = kept + i * fields * pitch
             beaten = key > load(kind, rank)
-            moving, low = displace(rank, moving, beaten), displace(rank + COLUMN_BYTES, low, beaten)
+            moving, low = displace(rank, moving, beaten), displace(rank + pitch, low, beaten)
             if two_bytes and position >> 8:
-                high = displace(rank + 2 * COLUMN_BYTES, high, beaten)
+                high = displace(rank + 2 * pitch, high, beaten)
         if position < k:
+            end = kept + position * fields * pitch
             store(end, moving)
-            store(end + COLUMN_BYTES, low)
+            store(end + pitch, low)
             if two_bytes:
-                store(end + 2 * COLUMN_BYTES, high)
+                store(end + 2 * pitch, high)
 
     def run(arguments: int, arrays: int, first: int, end: int) -> int:
         a, operands = load(TopK, arguments), addresses(arrays)
+        rank_bytes = fields * a.pitch
         staged, memory = scratch(COLUMN_BYTES), malloc(a.k * rank_bytes + VECTOR_BYTES)
         if not memory:
             return 0
@@ -63,13 +63,13 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                 for c in range(0, part.rows * width, VECTOR_BYTES):
                     key = keys_of(load(kind, staged + c), a.ordering)
                     if not rare or bits(key > load(kind, worst + c)):
-                        insert(key, position, kept + c, a.k)
+                        insert(key, position, kept + c, a.k, a.pitch)
             for rank in range(a.k):
-                positions = kept + rank * rank_bytes + COLUMN_BYTES
+                positions = kept + rank * rank_bytes + a.pitch
                 for row in range(part.rows):
                     position = load(element, positions + row * width) & unsigned
                     if two_bytes:
-                        position |= (load(element, positions + COLUMN_BYTES + row) & 255) << 8
+                        position |= (load(element, positions + a.pitch + row) & 255) << 8
                     emit(a, operands, part, row, rank, position)
         free(memory)
         return 1
