@@ -256,6 +256,18 @@ def test_small_limits(new_queue, group, local_bytes):
     kernel_tour.run(queue)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8"])
+def test_searches_split_as_on_a_large_gpu(new_queue, dtype):
+    queue, rng = new_queue(), np.random.default_rng(0)
+    stream = device.stream_of(queue)
+    stream.device = stream.device._replace(busy_items=1 << 18)
+    # Each needs a larger board than the one before, and the second round finds it used.
+    for shape in [(1, 300_000, 1), (3, 20_000, 5), (1, 9000, 203), (1, 40_000, 128)] * 2:
+        x = rng.integers(0, 100, shape).astype(dtype)
+        x.flat[rng.integers(0, x.size, 500)] = 100
+        assert_same(fo.to_host(fo.argmax(fo.to_device(x, queue), 1)), x.argmax(1))
+
+
 def test_offsets_of_64_bits(monkeypatch, fresh_launches):
     monkeypatch.setattr(program, "NARROW_REACH", 0)
     kernel_tour.run()

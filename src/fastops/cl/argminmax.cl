@@ -1,42 +1,13 @@
 // The searches of argmin and argmax. TRAVERSAL picks one. The parts of a split one are joined in
-// their group if they share one (JOINS), on the board if they are whole groups (POSTS), and else
-// by MERGE.
+// their group, and then on the board if they fill several groups (POSTS).
 
 #define ROWS 0
 #define COLUMNS 1
 #define SHORT_ROWS 2
-#define MERGE 3
 
-#define ARRAYS IN(x), OUT(values), OUT(indices), OUT(partials), OUT(board), OUT(refused)
+#define ARRAYS IN(x), OUT(values), OUT(indices), OUT(board), OUT(refused)
 #define SEEK x += x_at + a.x_offset, values += values_at, indices += indices_at
-
 #define FINISH(w, at) write_index(indices, (at).target, settle(w, at, &a, x, values, refused), &a)
-#define PARTIAL(result, part) ((global Winner *)partials)[(part) * (idx)a.results + (result)]
-
-// The best so far along a run that is visited from its preferred end.
-// Narrow keys share a word with their step, which makes the update a single max.
-#if WIDTH <= 2
-typedef int Running;
-INLINE Running start_running(void) { return INT_MIN + 0xFFFF; }
-INLINE void improve(Running *r, Key key, int step) { *r = max(*r, key * 0x10000 + (0xFFFF - step)); }
-INLINE Key running_key(Running r) { return r >> 16; }
-INLINE int running_step(Running r) { return 0xFFFF - (r & 0xFFFF); }
-#else
-typedef struct {
-    Key key;
-    int step;
-} Running;
-INLINE Running start_running(void) {
-    Running r = {nobody().key, 0};
-    return r;
-}
-INLINE void improve(Running *r, Key key, int step) {
-    r->step = key > r->key ? step : r->step;
-    r->key = max(r->key, key);
-}
-INLINE Key running_key(Running r) { return r.key; }
-INLINE int running_step(Running r) { return r.step; }
-#endif
 
 #if TRAVERSAL == ROWS
 
@@ -89,6 +60,7 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
     SEEK;
     local Winner all[GROUP];
+    local int posted;
     idx result = get_global_id(0);
     int member = peel(&result, a.team);
     idx part = peel(&result, a.parts);
@@ -103,42 +75,54 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         idx count = min((idx)a.block, (idx)a.run.extent - start);
         w = better(w, scan(row, count, in.target + start * (idx)a.run.target, member, &a));
     }
-    w = team_best(w, a.team.value, 1, all);
-#if POSTS
-    local int posted;
-    if (ends_up_with_best(&w, result, part, a.parts.value, board, all, &posted)) FINISH(w, at);
-#else
-    if (!active || member) return;
-    if (a.parts.value > 1) PARTIAL(result, part) = w;
-    else FINISH(w, at);
-#endif
+    // A result's teams fill whole groups, or divide one evenly.
+    const int crew = a.team.value * a.parts.value, place = part * (idx)a.team.value + member;
+    w = team_best(w, place % GROUP, min(crew, GROUP), 1, all);
+    const bool last = joins_groups(&w, 1, result, place / GROUP, a.shares, board, all, &posted);
+    if (last && active && place % GROUP == 0) FINISH(w, at);
 }
 
 #elif TRAVERSAL == COLUMNS
 
-// Each work-item follows LANES neighbouring results. Parts take turns with runs, and split them.
+INLINE void improve_by_batch(Running *best, const Vector *batch, int step, const Ordering *order) {
+#if NATIVE_FLOATS
+    bool ordered = true;
+    UNROLL for (int i = 0; i < LANES; i++) {
+        Stretch s = start_stretch();
+        UNROLL for (int j = 0; j < BATCH; j++) extend(&s, lane_element(batch[j], i), j, order);
+        ordered &= improve_by_stretch(&best[i], s, step, order);
+    }
+    if (ordered) return;
+#endif
+    UNROLL for (int j = 0; j < BATCH; j++)
+        UNROLL for (int i = 0; i < LANES; i++) improve(&best[i], lane_key(batch[j], i, order), step + j);
+}
+
+// Each work-item follows LANES neighbouring results. Parts take turns with runs, and along them.
 KERNEL search(ARRAYS, ARGUMENTS) {
     UNPACK;
     SEEK;
 #if JOINS
-    // Spare work-items must reach the barriers, so they repeat the work of others.
-    idx part = get_local_id(0), result = (peel(&part, a.team) + (idx)get_group_id(0) * (idx)a.team.value) * LANES;
-    const bool finishes = !part && result < a.results;
-    part = min(part, (idx)a.parts.value - 1), result = min(result, (idx)a.results - LANES);
+    // A group has several parts of one tile of results. Spare work-items must reach the barriers,
+    // so they repeat the work of others.
+    const int me = get_local_id(0), wide = a.team.value * LANES;
+    idx share = get_group_id(0);
+    const idx tile = peel(&share, a.tiles);
+    idx part = me;
+    const idx result = min(tile * wide + peel(&part, a.team) * LANES, (idx)a.results - LANES);
+    part = min(share * (idx)a.depth + min(part, (idx)a.depth - 1), (idx)a.parts.value - 1);
 #else
-    idx part = get_global_id(0), result = peel(&part, a.team) * LANES;
-    if (part >= a.parts.value) return;
+    const idx part = 0, result = get_global_id(0) * LANES;
+    if (result >= a.results) return;
 #endif
     Offsets at = LOCATE(a.kept, result);
-    const Dimension lane = a.kept[RANK(a.kept) - 1];
 
     idx run = part;
     idx fewest = a.run.extent;
     const idx segment = peel(&run, a.segments), longer = peel(&fewest, a.segments);
     const int steps = fewest + (segment < longer);
-    const idx skipped = TAKES_TURNS ? segment : segment * fewest + min(segment, longer);
-    const idx first = a.from_end ? a.run.extent - 1 - skipped : skipped;
-    const idx hop = (TAKES_TURNS ? (idx)a.segments.value : 1) * (a.from_end ? -1 : 1);
+    const idx first = a.from_end ? a.run.extent - 1 - segment : segment;
+    const idx hop = (idx)a.segments.value * (a.from_end ? -1 : 1);
     Winner w[LANES];
     UNROLL for (int i = 0; i < LANES; i++) w[i] = nobody();
     do {
@@ -146,12 +130,12 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         global const uchar *p = x + a.reduced_offset + (at.source + in.source + first * (idx)a.run.source);
         Running best[LANES];
         UNROLL for (int i = 0; i < LANES; i++) best[i] = start_running();
-        for (int step = 0; step < steps; step += BATCH) {
+        for (int start = 0; start < steps; start += BATCH) {
+            const int step = min(start, steps - BATCH);  // a last batch overlaps the one before
             Vector batch[BATCH];
             UNROLL for (int j = 0; j < BATCH; j++)
-                batch[j] = read_vector(p + min(step + j, steps - 1) * (hop * (idx)a.run.source), &a.ordering);
-            UNROLL for (int j = 0; j < BATCH; j++)
-                UNROLL for (int i = 0; i < LANES; i++) improve(&best[i], lane_key(batch[j], i, &a.ordering), step + j);
+                batch[j] = read_vector(p + (step + j) * (hop * (idx)a.run.source), &a.ordering);
+            improve_by_batch(best, batch, step, &a.ordering);
         }
         UNROLL for (int i = 0; i < LANES; i++) {
             idx index = in.target + (first + running_step(best[i]) * hop) * (idx)a.run.target;
@@ -161,15 +145,22 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     } while (!ONE_RUN && (run += a.block) < a.runs);
 
 #if JOINS
-    local Winner all[GROUP];
-    UNROLL for (int i = 0; i < LANES; i++) w[i] = team_best(w[i], GROUP, a.team.value, all);
-    if (!finishes) return;
+    // Dealt out anew, each work-item has winners of one result only.
+    local Winner all[GROUP * LANES];
+    local int posted;
+    UNROLL for (int i = 0; i < LANES; i++) all[me * LANES + i] = w[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int depth = GROUP / wide;
+    Winner mine = all[me];
+    for (int i = me + depth * wide; i < GROUP * LANES; i += depth * wide) mine = better(mine, all[i]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    mine = team_best(mine, me, depth, wide, all);
+    const bool last = joins_groups(&mine, wide, tile, share, a.shares, board, all, &posted);
+    if (!last || me >= wide || tile * wide + me >= a.results) return;
+    at = LOCATE(a.kept, tile * wide + me);
+    FINISH(mine, at);
 #else
-    if (a.parts.value > 1) {
-        UNROLL for (int i = 0; i < LANES; i++) PARTIAL(result + i, part) = w[i];
-        return;
-    }
-#endif
+    const Dimension lane = a.kept[RANK(a.kept) - 1];
     long found[LANES];
     UNROLL for (int i = 0; i < LANES; i++) found[i] = w[i].rank ^ (idx)a.tie;
     if (a.returns_values || a.skips_nan)
@@ -183,22 +174,18 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     } else {
         UNROLL for (int i = 0; i < LANES; i++) write_index(indices, at.target + i * (idx)lane.target, found[i], &a);
     }
+#endif
 }
 
-#elif TRAVERSAL == SHORT_ROWS
+#else
 
 INLINE Running best_in_row(local const uchar *p, int length, const Ordering *order) {
     Running best = start_running();
 #if NATIVE_FLOATS
-    float top = -INFINITY, total = 0;
-    _Pragma("unroll 4") for (int step = 0; step < length; step++) {
-        const float f = *(local const float *)(p + step * STEP_BYTES) * direction_of(order);
-        best.step = f > top ? step : best.step;
-        top = fmax(top, f), total += fabs(f);
-    }
-    best.key = key_of(as_int(top * direction_of(order)), order);
-    if (!isnan(total)) return best;
-    best = start_running();
+    Stretch s = start_stretch();
+    _Pragma("unroll 4") for (int step = 0; step < length; step++)
+        extend(&s, *(local const Element *)(p + step * STEP_BYTES), step, order);
+    if (improve_by_stretch(&best, s, 0, order)) return best;
 #endif
     _Pragma("unroll 4") for (int step = 0; step < length; step++)
         improve(&best, key_of(*(local const Element *)(p + step * STEP_BYTES), order), step);
@@ -240,33 +227,6 @@ KERNEL search(ARRAYS, ARGUMENTS) {
         Offsets mine = {at.source + row * (idx)lane.source, at.target + row * (idx)lane.target};
         FINISH(candidate(running_key(best), index, &a), mine);
     }
-}
-
-#else
-
-// A team takes a result's parts, or one of several segments of them.
-KERNEL search(ARRAYS, ARGUMENTS) {
-    UNPACK;
-    SEEK;
-    local Winner all[GROUP];
-    idx result = get_global_id(0);
-    const int member = peel(&result, a.team), segment = peel(&result, a.segments);
-    const idx hop = a.segments.value * a.team.value;
-    Winner w = nobody();
-    if (result < a.results)
-        for (idx part = segment * (idx)a.team.value + member; part < a.parts.value; part += BATCH * hop) {
-            Winner batch[BATCH];
-            UNROLL for (int j = 0; j < BATCH; j++) batch[j] = PARTIAL(result, min(part + j * hop, (idx)a.parts.value - 1));
-            UNROLL for (int j = 0; j < BATCH; j++) w = better(w, batch[j]);
-        }
-    w = team_best(w, a.team.value, 1, all);
-#if POSTS
-    local int posted;
-    if (!ends_up_with_best(&w, result, segment, a.segments.value, board, all, &posted)) return;
-#endif
-    if (result >= a.results || member) return;
-    Offsets at = LOCATE(a.kept, result);
-    FINISH(w, at);
 }
 
 #endif

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastops.cl.chain import Chain
-from fastops.cl.device import BOARD_BYTES, Device
+from fastops.cl.device import Device
 from fastops.cl.keys import key_defines
 from fastops.cl.program import (
     Dimension,
@@ -20,25 +20,22 @@ from fastops.cl.program import (
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import INT64
 from fastops.plan.ordering import Ordering
-from fastops.plan.window import Axis, Window, padded, reach, size
+from fastops.plan.window import Axis, Window, even_block, padded, reach, size
 
-FILES = "keys", "winners", "argminmax"
-ROWS, COLUMNS, SHORT_ROWS, MERGE = range(4)
+FILES = "keys", "winners", "running", "board", "argminmax"
+ROWS, COLUMNS, SHORT_ROWS = range(3)
 
 LOADS_PER_ITEM = 128  # at least, before a reduction is split further
-# A work-item makes this many loads in the time that the host would take to launch a merge.
-UNSPLIT_LOADS = 128
-# Parts that share a group each read a line of a row. A sector is slower, and enough only in a
-# search so short that launching a merge would take longer.
-SECTOR_BYTES, SHORT_SEARCH_BYTES = 32, 128 << 20
+UNSPLIT_LOADS = 128  # so few are not worth joining parts for
+PART_BYTES = 64  # at least, of a column
+TILE_BYTES, SECTOR_BYTES = 256, 32  # that a group reads of a row of columns: at most, and in steps
 MAX_STEPS = 2**16  # a running best counts its steps in 16 bits
 SHORT_ROW_BYTES = 256
 TEAM_ELEMENTS = 32  # from here a team reads several short runs faster than one work-item does
 LONG_ROW = 192  # elements that fill a team's longer batch
 # Starting a row takes as long as reading this much. A scattered element costs up to a line.
 ROW_SETUP_BYTES, LINE_BYTES = 512, 128
-WINNER_BYTES = 16
-MAX_POSTS = BOARD_BYTES // 20  # in winners.cl, a post has four words and at most one count
+POST_BYTES = 16  # at most, of a winner on the board
 
 
 class Search(NamedTuple):
@@ -64,7 +61,10 @@ class Search(NamedTuple):
     fill: int
     parts: Divisor
     team: Divisor  # work-items for a result and part; for columns, side by side in a part
-    segments: Divisor  # of a run; for a merge, of the parts
+    segments: Divisor  # of a run
+    tiles: Divisor  # of results that share their groups
+    depth: int  # parts of a tile in each group
+    shares: int  # groups for each tile
     block: int  # elements in a segment; for short rows, rows in one; for columns, runs at once
 
 
@@ -77,7 +77,8 @@ class Traversal(NamedTuple):
     team: int = 1
     segments: int = 1
     block: int = 0
-    joins: bool = False  # whether a result has several parts, all in one group
+    tiles: int = 1
+    shares: int = 1
 
 
 def _one_wave(device: Device) -> int:
@@ -86,12 +87,12 @@ def _one_wave(device: Device) -> int:
 
 
 def _batch(kind: int, steps: int, order: Ordering, lanes: int) -> int:
-    """The loads that a work-item has in flight. A last batch is padded with repeats."""
+    """The loads that a work-item has in flight. A last batch repeats some."""
     if kind == ROWS and order.floating and order.width == 8 and lanes > 1 and steps >= LONG_ROW:
         return 8  # their keys take so long that shorter batches leave the memory idle
     if kind != COLUMNS:
         return 6 if kind == SHORT_ROWS else 4
-    return min((8, 7, 4), key=lambda batch: -steps % batch // (steps / 16 + 1))
+    return min(steps, min((8, 7, 4), key=lambda batch: -steps % batch // (steps / 16 + 1)))
 
 
 def _rows(
@@ -110,37 +111,39 @@ def _rows(
     block = -(-loads // (segments * team)) * team * lanes
     segments = -(-run.extent // block)
     parts = max(min(wanted, runs * segments, runs * loads // (team * loads_per_item)), 1)
-    return Traversal(ROWS, axis, results * parts * team, lanes, parts, team, segments, block)
+    shares = -(-parts * team // device.group)
+    parts = shares * min(ceil_power(parts), device.group // team)
+    items = results * parts * team
+    return Traversal(ROWS, axis, items, lanes, parts, team, segments, block, results, shares)
 
 
 def _columns(
     plan: ArgMinMaxPlan, device: Device, reduced: Window, axis: int, aligned: int
 ) -> Traversal:
     lane, run, width = plan.kept[-1], reduced[axis], plan.ordering.width
-    lanes = min(4, 16 // width)
+    lanes = min(4, 16 // width, device.group)
     strides = (other.source for other in plan.kept[:-1] + reduced)
     if lane.source != width or lane.extent % lanes or alignment(aligned, *strides) < lanes * width:
         lanes = 1
     team = size(plan.kept) // lanes
     # Narrow loads need more work-items to keep as many bytes in flight.
-    items = device.busy_items if lanes * width < 8 else _one_wave(device)
-    # Partials are written and read again, so each must stand for many elements.
-    wanted = min(items // team, size(reduced) * width // (8 * WINNER_BYTES))
-    short = size(plan.kept + reduced) * width <= SHORT_SEARCH_BYTES
-    most_joined = max(device.group * lanes * width // (SECTOR_BYTES if short else LINE_BYTES), 1)
-    if size(reduced) <= UNSPLIT_LOADS:
-        wanted = 1
-    elif size(reduced) <= UNSPLIT_LOADS * most_joined or wanted <= 2 * most_joined:
-        # Few enough to share a group, which saves launching a merge.
-        wanted = min(floor_power(wanted), most_joined)
+    items = device.busy_items if lanes * width < 4 else _one_wave(device)
+    wanted = min(items // team, size(reduced) * width // PART_BYTES)
+    if (wanted <= 1 or size(reduced) <= UNSPLIT_LOADS) and run.extent <= MAX_STEPS:
+        return Traversal(COLUMNS, axis, team, lanes, block=1)
+    row = lane.extent // lanes
+    widest = max(min(TILE_BYTES // width, device.group // 2) // lanes, 1)
+    abreast = min(even_block(row, widest, SECTOR_BYTES // (lanes * width)), row, widest)
+    # Few parts all fit in one group, whose tile then has at most one result for each work-item.
+    abreast = min(max(abreast, device.group // ceil_power(max(wanted, lanes))), team)
+    tiles, depth = -(-team // abreast), device.group // abreast
+    wanted = depth * max(min(round(wanted / depth), items // device.group // tiles), 1)
     block = max(min(wanted, size(reduced) // run.extent), 1)
-    segments = max(wanted // block, -(-run.extent // MAX_STEPS))
+    segments = max(min(wanted // block, run.extent), -(-run.extent // MAX_STEPS))
     parts = segments * block
-    if 1 < parts <= most_joined:
-        abreast = device.group // ceil_power(parts)
-        items = -(-team // abreast) * device.group
-        return Traversal(COLUMNS, axis, items, lanes, parts, abreast, segments, block, joins=True)
-    return Traversal(COLUMNS, axis, team * parts, lanes, parts, team, segments, block)
+    shares = -(-parts // depth)
+    items = tiles * shares * device.group
+    return Traversal(COLUMNS, axis, items, lanes, parts, abreast, segments, block, tiles, shares)
 
 
 def _short_rows(plan: ArgMinMaxPlan, device: Device) -> Traversal:
@@ -209,41 +212,29 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         parts=divisor(chosen.parts),
         team=divisor(chosen.team),
         segments=divisor(chosen.segments),
+        tiles=divisor(chosen.tiles),
+        depth=device.group // chosen.team,
+        shares=chosen.shares,
         block=chosen.block,
     )
     farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
-
-    def kernel(kind: int, lanes: int, block: Search, items: int, posts: bool) -> Launch:
-        macros = key_defines(device, order, lanes, bytewise) | {
-            "TRAVERSAL": kind,
-            "JOINS": chosen.joins,
-            "POSTS": posts,
-            "BATCH": _batch(kind, run.extent // chosen.segments, order, lanes),
-            "ONE_RUN": kind != COLUMNS or not others,
-            # Parts that take turns along a run read next to each other, unless slabs lie between.
-            "TAKES_TURNS": kind != COLUMNS or not outer or chosen.team < device.group,
-            "STAGED_BYTES": device.local_bytes,
-            "STEP_BYTES": (kind == SHORT_ROWS) * (-run.source if block.from_end else run.source),
-        }
-        return bind(device, FILES, "search", macros, block, items, farthest)
-
-    parts, most_posts = chosen.parts, MAX_POSTS // results
-    posts = chosen.kind == ROWS and chosen.team == device.group and 1 < parts <= most_posts
-    merges = parts > 1 and not (posts or chosen.joins)
-    segments = max(min(parts // (4 * device.group), most_posts), 1)
-    uses_board = posts or segments > 1
-    steps = [kernel(chosen.kind, chosen.lanes, arguments, chosen.items, posts)]
-    if merges:
-        team = min(floor_power(parts // 2), device.group)
-        block = arguments._replace(team=divisor(team), segments=divisor(segments))
-        steps.append(kernel(MERGE, 1, block, results * segments * team, segments > 1))
+    kind, posts = chosen.kind, chosen.shares > 1
+    macros = key_defines(device, order, chosen.lanes, bytewise) | {
+        "TRAVERSAL": kind,
+        "JOINS": kind == COLUMNS and chosen.parts > 1,
+        "POSTS": posts,
+        "BATCH": _batch(kind, run.extent // chosen.segments, order, chosen.lanes),
+        "ONE_RUN": kind != COLUMNS or not others,
+        "STAGED_BYTES": device.local_bytes,
+        "STEP_BYTES": (kind == SHORT_ROWS) * (-run.source if arguments.from_end else run.source),
+    }
+    search = bind(device, FILES, "search", macros, arguments, chosen.items, farthest)
+    wide = chosen.team * chosen.lanes if kind == COLUMNS else 1
+    board_bytes = 2 * chosen.tiles * chosen.shares * (4 + wide * POST_BYTES)  # see board.cl
 
     def launch(chain: Chain, x: Any, *outputs: Any) -> None:
         values = outputs[0] if plan.returns_values else None
         indices, refused = outputs[-2:] if plan.refuses else (outputs[-1], None)
-        partials = chain.scratch(results * parts * WINNER_BYTES) if merges else None
-        board = chain.board() if uses_board else None
-        for step in steps:
-            step(chain, x, values, indices, partials, board, refused)
+        search(chain, x, values, indices, chain.board(board_bytes) if posts else None, refused)
 
     return launch

@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from fastops.cl.device import BOARD_BYTES, stream_of
+from fastops.cl.device import stream_of
 from fastops.errors import BackendError
 from fastops.plan.base import DType, Shape, cached
 from fastops.plan.window import span, window_of
@@ -96,11 +96,14 @@ class Chain:
     def scratch(self, nbytes: int) -> Bytes:
         return Bytes(self.stream.allocate(nbytes), nbytes)
 
-    def board(self) -> Bytes:
-        """Zeros, for a kernel that leaves them as it found them."""
-        if self.stream.in_order:
-            return Bytes(self.stream.board, BOARD_BYTES)
-        return self.zero(self.scratch(BOARD_BYTES))
+    def board(self, nbytes: int) -> Bytes:
+        """At least this many zeros, for a kernel that leaves them as it found them."""
+        board: Bytes | None = self.stream.board
+        if board is None or board.nbytes < nbytes:
+            board = self.zero(self.scratch(nbytes))
+            if self.stream.in_order:
+                self.stream.board = board
+        return board
 
     def copy(self, source: Any, offset: int, target: Any, nbytes: int) -> None:
         copied = cl.enqueue_copy(

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -24,7 +24,6 @@ MAX_LOCAL_BYTES = 24 << 10
 # The pool keeps at most this share of the device's memory for reuse.
 HELD_SHARE = 1 / 8
 LARGE_BUFFER = 1 << 20
-BOARD_BYTES = 32 << 10
 
 
 class Device(NamedTuple):
@@ -117,15 +116,11 @@ class Stream:
         self.in_order = not queue.properties & OUT_OF_ORDER
         self.pool = MemoryPool(ImmediateAllocator(queue)) if self.in_order else None
         self.clear_verdict: Any = None  # one that refused nothing, and so can serve again
+        self.board: Any = None  # see Chain.board
         self._most_held = HELD_SHARE * queue.device.global_mem_size
 
     def new_queue(self) -> cl.CommandQueue:
         return cl.CommandQueue(self.device.context, self.device.device)
-
-    @cached_property
-    def board(self) -> cl.Buffer:
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        return cl.Buffer(self.device.context, flags, hostbuf=bytes(BOARD_BYTES))
 
     def allocate(self, size: int) -> Any:
         pool = self.pool

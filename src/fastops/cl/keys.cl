@@ -98,7 +98,7 @@ INLINE Key top_key(Vector v, const Ordering *order) {
     Key p = key_of(highest >> 16, order), q = key_of(lowest >> 16, order);
     Key r = key_of((int)highest_unsigned >> 16, order);
     if (order->nan_key > 0 || min(p, min(q, r)) != (Key)order->nan_key) return max(p, max(q, r));
-#elif NATIVE_FLOATS && LANES == 4
+#elif NATIVE_FLOATS && WIDTH == 4 && LANES == 4
     const float4 f = as_float4((uint4)(v.words[0], v.words[1], v.words[2], v.words[3])) * direction_of(order);
     if (!isnan(fabs(f.x) + fabs(f.y) + fabs(f.z) + fabs(f.w)))
         return key_of(as_int(fmax(fmax(f.x, f.y), fmax(f.z, f.w)) * direction_of(order)), order);

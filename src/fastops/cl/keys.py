@@ -9,7 +9,7 @@ def key_defines(device: Device, order: Ordering, lanes: int, bytewise: bool) -> 
     return {
         "WIDTH": order.width,
         "FLOATING": order.floating,
-        "NATIVE_FLOATS": order.floating and order.width == 4 and device.exact_floats,
+        "NATIVE_FLOATS": order.floating and order.width in (2, 4) and device.exact_floats,
         "BYTEWISE": bytewise,
         "LANES": lanes,
         "VECTOR_BYTES": lanes * order.width,

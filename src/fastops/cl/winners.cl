@@ -22,47 +22,18 @@ INLINE Winner better(Winner p, Winner q) {
     return w;
 }
 
-// In each team of neighbouring work-items, the first `apart` get the best of the members that are a
-// multiple of `apart` from them.
-INLINE Winner team_best(Winner mine, int team, int apart, local Winner *all) {
-    int me = get_local_id(0);
-    for (int gap = team / 2; gap >= apart; gap /= 2) {
+// A team of neighbouring work-items has `depth` winners for each of `wide` results, one after the
+// other. Its first `wide` members get the best.
+INLINE Winner team_best(Winner mine, int member, int depth, int wide, local Winner *all) {
+    const int me = get_local_id(0);
+    for (int left = depth; left > 1; left = (left + 1) / 2) {
+        const int gap = (left + 1) / 2 * wide;
         all[me] = mine;
         barrier(CLK_LOCAL_MEM_FENCE);
-        if ((me & (team - 1)) < gap) mine = better(mine, all[me + gap]);
+        if (member + gap < left * wide) mine = better(mine, all[me + gap]);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     return mine;
-}
-
-// Groups that share a result post their winners on the board, and the last to do so takes them all
-// down again. Only atomics are sure to reach another group. True in the one work-item that then
-// has the best of all.
-INLINE bool ends_up_with_best(Winner *w, idx result, int share, int shares, global uchar *board,
-                              local Winner *all, local int *posted) {
-    volatile global uint *count = (volatile global uint *)board + result * (4 * shares + 1), *posts = count + 1;
-    const int me = get_local_id(0);
-    if (!me) {
-        const uint4 words = as_uint4((long2)(w->key, w->rank));
-        volatile global uint *post = posts + 4 * share;
-        const uint zero = atomic_xchg(post, words.x) | atomic_xchg(post + 1, words.y)
-                        | atomic_xchg(post + 2, words.z) | atomic_xchg(post + 3, words.w);
-        // Some drivers' fence orders only within a group, so the count also depends on the posts' results.
-        mem_fence(CLK_GLOBAL_MEM_FENCE);
-        *posted = atomic_add(count, 1 + zero) + 1;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    const bool last = *posted == shares;
-    for (int i = me; last && i < shares; i += GROUP) {
-        volatile global uint *post = posts + 4 * i;
-        const long2 pair = as_long2((uint4)(atomic_xchg(post, 0), atomic_xchg(post + 1, 0),
-                                            atomic_xchg(post + 2, 0), atomic_xchg(post + 3, 0)));
-        const Winner other = {pair.x, pair.y};
-        *w = better(*w, other);
-    }
-    if (last && !me) atomic_xchg(count, 0);
-    *w = team_best(*w, GROUP, 1, all);
-    return last && !me;
 }
 
 // Handles the value and an all-NaN slice, and gives the index to write.
