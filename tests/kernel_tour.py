@@ -105,7 +105,15 @@ def without_pool():
     device.stream_of(device.default_queue()).pool = None
 
 
+def join_in_three_levels():
+    stream = device.stream_of(device.default_queue())
+    stream.device = stream.device._replace(group=16, busy_items=1 << 18)
+    x = np.random.default_rng(0).random((3000, 7), "f4")
+    assert_same(fo.argmax(x, 0, backend="opencl"), x.argmax(0))
+
+
 if __name__ == "__main__":
     without_pool()
     run()
+    join_in_three_levels()
     print("toured", device.default_device().name)

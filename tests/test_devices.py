@@ -248,7 +248,7 @@ def test_bad_device_arguments():
     assert_same(fo.to_host(fo.take(there, fo.to_device(foreign, there.queue), 0)), X[:1])
 
 
-@pytest.mark.parametrize(("group", "local_bytes"), [(1, 512), (8, 2048), (32, 8192)])
+@pytest.mark.parametrize(("group", "local_bytes"), [(1, 512), (2, 512), (8, 2048), (32, 8192)])
 def test_small_limits(new_queue, group, local_bytes):
     queue = new_queue()
     stream = device.stream_of(queue)

@@ -150,11 +150,11 @@ KERNEL search(ARRAYS, ARGUMENTS) {
     local int posted;
     UNROLL for (int i = 0; i < LANES; i++) all[me * LANES + i] = w[i];
     barrier(CLK_LOCAL_MEM_FENCE);
-    const int depth = GROUP / wide;
+    const int deals = GROUP / wide;
     Winner mine = all[me];
-    for (int i = me + depth * wide; i < GROUP * LANES; i += depth * wide) mine = better(mine, all[i]);
+    for (int i = me + deals * wide; i < GROUP * LANES; i += deals * wide) mine = better(mine, all[i]);
     barrier(CLK_LOCAL_MEM_FENCE);
-    mine = team_best(mine, me, depth, wide, all);
+    mine = team_best(mine, me, deals, wide, all);
     const bool last = joins_groups(&mine, wide, tile, share, a.shares, board, all, &posted);
     if (!last || me >= wide || tile * wide + me >= a.results) return;
     at = LOCATE(a.kept, tile * wide + me);

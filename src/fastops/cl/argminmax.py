@@ -121,9 +121,10 @@ def _columns(
     plan: ArgMinMaxPlan, device: Device, reduced: Window, axis: int, aligned: int
 ) -> Traversal:
     lane, run, width = plan.kept[-1], reduced[axis], plan.ordering.width
-    lanes = min(4, 16 // width, device.group)
+    lanes = min(4, 16 // width)
     strides = (other.source for other in plan.kept[:-1] + reduced)
-    if lane.source != width or lane.extent % lanes or alignment(aligned, *strides) < lanes * width:
+    in_vectors = lane.source == width and alignment(aligned, *strides) >= lanes * width
+    if not in_vectors or lane.extent % lanes or lanes > device.group:
         lanes = 1
     team = size(plan.kept) // lanes
     # Narrow loads need more work-items to keep as many bytes in flight.
@@ -230,7 +231,7 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     }
     search = bind(device, FILES, "search", macros, arguments, chosen.items, farthest)
     wide = chosen.team * chosen.lanes if kind == COLUMNS else 1
-    board_bytes = 2 * chosen.tiles * chosen.shares * (4 + wide * POST_BYTES)  # see board.cl
+    board_bytes = chosen.tiles * 2 * chosen.shares * (4 + wide * POST_BYTES)  # as board.cl lays out
 
     def launch(chain: Chain, x: Any, *outputs: Any) -> None:
         values = outputs[0] if plan.returns_values else None

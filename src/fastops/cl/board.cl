@@ -29,6 +29,7 @@ INLINE bool joins_groups(Winner *w, int wide, idx tile, int share, int shares, g
     if (!POSTS) return true;
     const int me = get_local_id(0), depth = GROUP / wide, most = TAKEN * depth;
     const int pitch = 1 + POST_WORDS * wide;  // a count, and the posts
+    // Twice the first level has room for all of them.
     volatile global uint *level = (volatile global uint *)board + (size_t)tile * 2 * shares * pitch;
     const Post blank = {(Pair)(0)}, none = {(Pair)(nobody().key, nobody().rank)};
     bool last = true;  // PoCL miscompiles a return between barriers

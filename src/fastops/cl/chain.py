@@ -98,12 +98,9 @@ class Chain:
 
     def board(self, nbytes: int) -> Bytes:
         """At least this many zeros, for a kernel that leaves them as it found them."""
-        board: Bytes | None = self.stream.board
-        if board is None or board.nbytes < nbytes:
-            board = self.zero(self.scratch(nbytes))
-            if self.stream.in_order:
-                self.stream.board = board
-        return board
+        if self.stream.in_order:
+            return Bytes(self.stream.board(nbytes), nbytes)
+        return self.zero(self.scratch(nbytes))
 
     def copy(self, source: Any, offset: int, target: Any, nbytes: int) -> None:
         copied = cl.enqueue_copy(

@@ -116,11 +116,18 @@ class Stream:
         self.in_order = not queue.properties & OUT_OF_ORDER
         self.pool = MemoryPool(ImmediateAllocator(queue)) if self.in_order else None
         self.clear_verdict: Any = None  # one that refused nothing, and so can serve again
-        self.board: Any = None  # see Chain.board
+        self._board: Any = None
         self._most_held = HELD_SHARE * queue.device.global_mem_size
 
     def new_queue(self) -> cl.CommandQueue:
         return cl.CommandQueue(self.device.context, self.device.device)
+
+    def board(self, size: int) -> Any:
+        """Zeroed as it is made: a command to do that could be dropped with a failed event."""
+        if self._board is None or self._board.size < size:
+            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+            self._board = cl.Buffer(self.device.context, flags, hostbuf=bytes(size))
+        return self._board
 
     def allocate(self, size: int) -> Any:
         pool = self.pool

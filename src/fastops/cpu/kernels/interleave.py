@@ -37,6 +37,7 @@ def interleave(width: int) -> Callable[..., int]:
                 prefetch(planes + column * stride + PLANE_AHEAD_BYTES)
             for offset in range(0, lanes * pitch, LINE_BYTES):
                 prefetch_to_write(pixels + offset + WRITE_AHEAD_BYTES)
+            # What lies beyond the tile may be another thread's, or not the result's at all.
             spills_out = pitch < 16 and (rows - row - lanes) * pitch < 16
             move_block(spare if spills_out else pixels, planes, stride, columns)
             if spills_out:
