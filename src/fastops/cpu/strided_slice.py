@@ -153,9 +153,9 @@ def _items(plan: CopyPlan) -> Choice:
 
 
 def _ahead(distance: int, row_bytes: int, rows: int = 1, row_step: int = 0) -> int:
-    """The offset to prefetch: along a long row, else in a later one, and never in a gap.
+    """The offset to prefetch: along a long row, else in a later one.
 
-    `row_bytes` is negative for a row that runs backwards.
+    A gap between short rows may be another thread's. `row_bytes` is negative for a backward row.
     """
     if rows == 1 or row_step == row_bytes or abs(row_bytes) > 4 * distance:
         return distance if row_bytes > 0 else -distance

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import load, prefetch, prefetch_to_write, scratch, word
-from fastops.cpu.kernels.memory import copy_bytes
+from fastops.cpu.kernels.intrinsics import load, prefetch, scratch, word
+from fastops.cpu.kernels.memory import copy_bytes, write_ahead
 from fastops.cpu.kernels.simd import vector
 from fastops.cpu.kernels.transposing import load_planes, store_pixels
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.strided_slice import Interleave
-from fastops.cpu.target import LINE_BYTES, WRITE_AHEAD_BYTES
+from fastops.cpu.target import LINE_BYTES
 
 PLANE_AHEAD_BYTES = 256
 
@@ -36,7 +36,7 @@ def interleave(width: int) -> Callable[..., int]:
             for column in range(columns):
                 prefetch(planes + column * stride + PLANE_AHEAD_BYTES)
             for offset in range(0, lanes * pitch, LINE_BYTES):
-                prefetch_to_write(pixels + offset + WRITE_AHEAD_BYTES)
+                write_ahead(pixels + offset)
             # What lies beyond the tile may be another thread's, or not the result's at all.
             spills_out = pitch < 16 and (rows - row - lanes) * pitch < 16
             move_block(spare if spills_out else pixels, planes, stride, columns)
