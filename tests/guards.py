@@ -40,11 +40,11 @@ def around_every_array(at_end):
 
         def launch(*arrays):
             copies = [x if is_index(x) else guarded_copy(x, at_end) for x in arrays]
-            accepted = launch_for(plan)(*copies)
+            status = launch_for(plan)(*copies)
             for result, copy in list(zip(arrays, copies, strict=True))[-len(plan.results) :]:
                 raw = f"V{result.itemsize}"
                 result.view(raw)[...] = copy.view(raw)
-            return accepted
+            return status
 
         return launch
 

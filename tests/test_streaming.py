@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import fastops as fo
 from fastops import cpu
 from fastops.cpu import streaming
+from fastops.cpu.status import DONE
 
 import reference
 from arrays import assert_same, random_bits
@@ -88,7 +89,7 @@ def test_only_large_results_in_touched_pages_stream(monkeypatch):
     launched = []
     monkeypatch.setattr(streaming, "_cache_bytes", lambda: 16 << 20)
     monkeypatch.setattr(
-        streaming, "bind", lambda _, given, *rest: lambda *_: launched.append(given.streams) or 1
+        streaming, "bind", lambda _, given, *rest: lambda *_: launched.append(given.streams) or DONE
     )
     for size, touched in [(7 << 20, False), (7 << 20, True), (5 << 20, True)]:
         out = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)

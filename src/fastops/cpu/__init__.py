@@ -21,6 +21,7 @@ from fastops.cpu import (
     top_k,
 )
 from fastops.cpu.launch import Launch
+from fastops.cpu.status import NO_MEMORY
 from fastops.cpu.variants import VARIANTS
 from fastops.errors import BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
@@ -77,6 +78,8 @@ def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> l
             results.append(outs[len(results)])
         else:
             results.append(recycling.allocate(make, shape, dtype) if large else make(shape, dtype))
-    if not _launch_for(plan)(*inputs, *results):
+    if failure := _launch_for(plan)(*inputs, *results):
+        if failure == NO_MEMORY:
+            raise MemoryError(f"{plan.operator}: no memory is left for scratch")
         raise BadDataError
     return results

@@ -148,7 +148,6 @@ def prepare(plan: ArgMinMaxPlan) -> Launch:
 
     def search_and_merge(*arrays: Any) -> int:
         partials = np.empty((parts, 2, results), np.int64)
-        search(partials, *arrays)
-        return merge(partials, *arrays)
+        return search(partials, *arrays) or merge(partials, *arrays)
 
     return search_and_merge

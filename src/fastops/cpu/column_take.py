@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fastops.cpu import library, pick, strided_slice
 from fastops.cpu.indices import BLOCK
 from fastops.cpu.launch import Launch, bind
+from fastops.cpu.status import DONE
 from fastops.cpu.target import CACHED_BYTES, LINE_BYTES
 from fastops.cpu.tiles import Walk, walk
 from fastops.cpu.variants import WIDTHS
@@ -73,10 +74,8 @@ def prepare(plan: GatherPlan) -> Launch:
 
     def launch(indices: Any, x: Any, result: Any) -> int:
         for picking, transposing in steps:
-            if not picking(indices, x, result):
-                return 0
-            if not transposing(result):
-                raise MemoryError(f"{plan.operator}: no memory is left for scratch")
-        return 1
+            if failure := picking(indices, x, result) or transposing(result):
+                return failure
+        return DONE
 
     return launch

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastops.cpu import library, pool
+from fastops.cpu.status import DONE
 
-Launch = Callable[..., int]  # takes the plan's arrays; returns 0 if the data was refused
+Launch = Callable[..., int]  # takes the plan's arrays; returns a `fastops.cpu.status`
 Table = Any  # an array when a block is made, and its address inside a kernel
 
 # Work is counted in bytes of memory traffic. Less than this takes about 10 µs on one core,
@@ -46,7 +47,7 @@ def moving_work(item: int) -> int:
 
 def nothing(*arrays: Any) -> int:
     """The launch for an empty result."""
-    return 1
+    return DONE
 
 
 def _flatten(fields: tuple[Any, ...], words: list[int], tables: dict[int, Any]) -> None:

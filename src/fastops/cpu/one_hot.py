@@ -7,6 +7,7 @@ import numpy as np
 from fastops.cpu import library, recycling, streaming
 from fastops.cpu.indices import BLOCK, Reader, reader
 from fastops.cpu.launch import Launch, Table, nothing
+from fastops.cpu.status import BAD_DATA
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.tiles import WHOLE, Cut, Walk, walk
 from fastops.cpu.variants import WIDTHS, item_class
@@ -66,7 +67,7 @@ def prepare(plan: OneHotPlan) -> Launch:
     if not plan.indices.length or not (result.nbytes or plan.refuses):
         return nothing
     if not depth:
-        return lambda *arrays: 0  # every index is out of range
+        return lambda *arrays: BAD_DATA  # every index is out of range
 
     line_bytes = depth * width
     compares = depth <= NO_CLASS and not result.zeroed

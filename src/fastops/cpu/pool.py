@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fastops import forks, threads
 from fastops.cpu import library
 
-MAX_TEAM = 256  # the driver keeps a cursor for each member on the stack
+MAX_TEAM = 256  # the driver keeps a cursor and a workspace for each member
 
 Team = NDArray[np.int64]  # the parallel driver's address, or 0 for none, and a thread count
 ALONE: Team = np.array([0, 1])

@@ -137,6 +137,6 @@ def prepare(plan: TopKPlan) -> Launch:
 
     def launch(x: Any, labels: Any, *results: Any) -> int:
         partials = [np.empty(result.shape, result.dtype) for result in first.results]
-        return of_parts(x, labels, *partials) and of_all(*partials, *results)
+        return of_parts(x, labels, *partials) or of_all(*partials, *results)
 
     return launch

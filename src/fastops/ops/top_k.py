@@ -5,7 +5,6 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from fastops import dispatch
-from fastops.errors import BadDataError
 from fastops.ops.arrays import as_array
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan.top_k import OPERATOR, plan_top_k
@@ -46,9 +45,4 @@ def top_k(
     """
     array = as_array(OPERATOR, "x", x)
     plan = plan_top_k(array.shape, array.strides, array.dtype, k, axis, mode)
-    try:
-        return ValuesIndices(
-            *dispatch.run(plan, (array, dispatch.NOTHING), out, backend, array.dtype)
-        )
-    except BadDataError:
-        raise MemoryError(f"{OPERATOR}: no memory is left to rank k={k} elements") from None
+    return ValuesIndices(*dispatch.run(plan, (array, dispatch.NOTHING), out, backend, array.dtype))

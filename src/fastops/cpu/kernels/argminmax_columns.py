@@ -32,7 +32,9 @@ from fastops.cpu.kernels.simd import (
     vector,
 )
 from fastops.cpu.kernels.walker import locate
-from fastops.cpu.kernels.winners import WINNERS_BYTES
+from fastops.cpu.kernels.winners import FINISHING_BYTES, WINNERS_BYTES
+from fastops.cpu.kernels.workspace import carver
+from fastops.cpu.status import DONE
 from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.traversals import COLUMN_BYTES, TOGETHER
 
@@ -73,10 +75,13 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
     kind, narrow = vector(width), vector(width, WORD_LANES)
     keys_of = key_function(floating)
     floor = -(1 << (8 * width - 1))
+    carve = carver(WINNERS_BYTES, WINNERS_BYTES, RUNNING_BYTES, STAGED_ROWS_BYTES, FINISHING_BYTES)
 
     @helper
-    def scan(a: Search, x: int, origin: int, rows: int, lanes: int, running: int) -> None:
-        staged, sources = scratch(STAGED_ROWS_BYTES), scratch(64)
+    def scan(
+        a: Search, x: int, origin: int, rows: int, lanes: int, running: int, staged: int
+    ) -> None:
+        sources = scratch(64)
         size = (lanes * width + VECTOR_BYTES - 1) & -VECTOR_BYTES
         steps, first_row, stride, last_row = _course(a, rows)
         for step in range(0, steps, TOGETHER):
@@ -129,13 +134,9 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
             store(keys + 8 * i, key)
             store(indices + 8 * i, index)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Search, arguments)
-        keys, indices, running = (
-            scratch(WINNERS_BYTES),
-            scratch(WINNERS_BYTES),
-            scratch(RUNNING_BYTES),
-        )
+        keys, indices, running, staged, finishing = carve(space)
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, results = number % a.parts, tile.counts[0]
@@ -143,20 +144,15 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
             for segment in range(start, min(start + a.part_segments, a.reduced.tiles)):
                 piece = locate(a.reduced, segment)
                 rows, origin = piece.counts[0], a.index_offset + piece.target
-                scan(
-                    a,
-                    word(arrays, 1),
-                    a.x_offset + tile.source + piece.source,
-                    rows,
-                    lanes,
-                    running,
-                )
+                offset = a.x_offset + tile.source + piece.source
+                scan(a, word(arrays, 1), offset, rows, lanes, running, staged)
                 collect(a, running, rows, lanes, origin, segment > start, keys, indices)
             if a.folds > 1 or a.lanes.spacing != 1:
                 _unfold(a, results, keys, indices)
-            place = tile.source, tile.target, part
-            if not call(a.output.finish, (arguments, arrays, *place, results, keys, indices)):
-                return 0
-        return 1
+            winners = tile.source, tile.target, part, results, keys, indices
+            failure = call(a.output.finish, (arguments, arrays, finishing, *winners))
+            if failure:
+                return failure
+        return DONE
 
     return run

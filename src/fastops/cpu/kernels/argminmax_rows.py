@@ -11,7 +11,6 @@ from fastops.cpu.kernels.intrinsics import (
     lowest_bit,
     prefetch,
     quotient,
-    scratch,
     store,
     word,
 )
@@ -31,7 +30,9 @@ from fastops.cpu.kernels.simd import (
 )
 from fastops.cpu.kernels.transposing import load_transposed, store_rows
 from fastops.cpu.kernels.walker import locate
-from fastops.cpu.kernels.winners import WINNERS_BYTES
+from fastops.cpu.kernels.winners import FINISHING_BYTES, WINNERS_BYTES
+from fastops.cpu.kernels.workspace import carver
+from fastops.cpu.status import DONE
 from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.traversals import SHORT_ROW, STAGED_BYTES
 from fastops.plan.ordering import Ordering
@@ -46,6 +47,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
     """Vectors run along a reduced axis."""
     kind, keys_of, top_keys = vector(width), key_function(floating), top_finder(width, floating)
     element = SIGNED[width]
+    carve = carver(WINNERS_BYTES, WINNERS_BYTES, STAGED_BYTES, FINISHING_BYTES)
 
     @helper
     def best_block(row: int, size: int, order: Ordering, from_end: bool) -> tuple[int, int]:
@@ -101,6 +103,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
         count: int,
         origin: int,
         fresh: bool,
+        staged: int,
         key_at: int,
         index_at: int,
     ) -> None:
@@ -109,10 +112,8 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
         best, best_index = word(key_at, 0), word(index_at, 0)
         preferred = origin + from_end * (count - 1) * a.run.target
         if fresh or wins(order.ceiling, preferred, best, best_index, a.tie):
-            row, size = (
-                whole_vectors(a, x, offset, count, scratch(STAGED_BYTES)),
-                max(count * width, VECTOR_BYTES),
-            )
+            row = whole_vectors(a, x, offset, count, staged)
+            size = max(count * width, VECTOR_BYTES)
             key, block = best_block(row, size, order, from_end)
             if fresh or wins(key, preferred, best, best_index, a.tie):
                 index = (
@@ -123,9 +124,9 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
                     store(key_at, key)
                     store(index_at, index)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Search, arguments)
-        keys, indices = scratch(WINNERS_BYTES), scratch(WINNERS_BYTES)
+        keys, indices, staged, finishing = carve(space)
         for number in range(first, end):
             tile = locate(a.kept, quotient(number, a.parts))
             part, rows = number % a.parts, tile.counts[0]
@@ -139,20 +140,13 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
                 )
                 for i in range(rows):
                     offset = a.x_offset + tile.source + piece.source + i * a.output.lane.source
-                    scan(
-                        a,
-                        word(arrays, 1),
-                        offset,
-                        count,
-                        origin,
-                        fresh,
-                        keys + 8 * i,
-                        indices + 8 * i,
-                    )
-            place = tile.source, tile.target, part
-            if not call(a.output.finish, (arguments, arrays, *place, rows, keys, indices)):
-                return 0
-        return 1
+                    winner = keys + 8 * i, indices + 8 * i
+                    scan(a, word(arrays, 1), offset, count, origin, fresh, staged, *winner)
+            winners = tile.source, tile.target, part, rows, keys, indices
+            failure = call(a.output.finish, (arguments, arrays, finishing, *winners))
+            if failure:
+                return failure
+        return DONE
 
     return run
 
@@ -162,14 +156,11 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
     kind, wide = vector(width), vector(8, VECTOR_BYTES // width)
     keys_of = key_function(floating)
     lanes = kind.lanes
+    carve = carver(WINNERS_BYTES, WINNERS_BYTES, BLOCKS_BYTES, FINISHING_BYTES)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Search, arguments)
-        keys, indices, blocks = (
-            scratch(WINNERS_BYTES),
-            scratch(WINNERS_BYTES),
-            scratch(BLOCKS_BYTES),
-        )
+        keys, indices, blocks, finishing = carve(space)
         length, stride = a.run.extent, a.output.lane.source
         row_bytes = (length - 1) * a.run.source + width
         # Visiting the preferred end first lets a strict comparison settle ties.
@@ -208,11 +199,10 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
                 if a.run.target < 0:
                     found = splat(kind, length - 1) - found
                 store(indices + 8 * i, resize(wide, found, False))
-            if not call(
-                a.output.finish,
-                (arguments, arrays, tile.source, tile.target, 0, rows, keys, indices),
-            ):
-                return 0
-        return 1
+            winners = tile.source, tile.target, 0, rows, keys, indices
+            failure = call(a.output.finish, (arguments, arrays, finishing, *winners))
+            if failure:
+                return failure
+        return DONE
 
     return run

@@ -1,7 +1,7 @@
 """The way from Python into a kernel, and the one parallel loop.
 
-A kernel is `kernel(arguments, arrays, first_tile, end_tile)`, where `arrays` holds the data
-pointers of the call's arrays. It returns 0 if it refuses the data, and 1 otherwise.
+A kernel is `kernel(arguments, arrays, space, first_tile, end_tile)`, where `arrays` holds the data
+pointers of the call's arrays and `space` is a workspace. It returns a `fastops.cpu.status`.
 """
 
 from collections.abc import Callable
@@ -16,19 +16,23 @@ from fastops.cpu.kernels.intrinsics import (
     fence,
     fetch_add,
     load,
+    raise_to,
     record_bytes,
     scratch,
     set_word,
     shared_word,
+    static,
     word,
 )
+from fastops.cpu.kernels.workspace import borrow, carver, give_back, space_in
 from fastops.cpu.launch import DATA_OFFSET, Header
 from fastops.cpu.pool import MAX_TEAM
+from fastops.cpu.status import DONE, NO_MEMORY
 from fastops.cpu.target import LINE_BYTES
 
 HEADER_BYTES = record_bytes(Header)
 ARRAYS_BYTES = 8 * 16
-CURSORS_BYTES = LINE_BYTES * (MAX_TEAM + 1)
+MEMBER_LINES_BYTES = LINE_BYTES * MAX_TEAM
 # Tiles are claimed this many times per share: often enough to even out a stalled thread.
 CLAIMS_PER_SHARE = 16
 
@@ -49,26 +53,37 @@ def entry() -> Callable[..., int]:
             set_word(pointers, i, word(word(objects, i) + DATA_OFFSET, 0))
         block, team, arrays = word(pointers, 0), word(pointers, 1), pointers + 16
         header = load(Header, block)
+        shelf = static(8)
+        borrowed = borrow(shelf)
+        if not borrowed:
+            return python_int(NO_MEMORY)
+        space = space_in(borrowed)
         thread_state = release_gil() if header.releases_gil else 0
         if word(team, 0):
-            accepted = call(word(team, 0), (block, arrays, word(team, 1)))
+            status = call(word(team, 0), (block, arrays, space, word(team, 1)))
         else:
-            accepted = call(header.kernel, (block + HEADER_BYTES, arrays, 0, header.tiles))
+            status = call(header.kernel, (block + HEADER_BYTES, arrays, space, 0, header.tiles))
+        give_back(shelf, borrowed)
         if header.releases_gil:
             fence()  # only a call this large can have streamed
             acquire_gil(thread_state)
-        return python_int(accepted)
+        return python_int(status)
 
     return run
 
 
 @helper
-def _work(block: int, arrays: int, size: int, member: int, cursors: int) -> None:
+def _work(block: int, arrays: int, size: int, member: int, cursors: int, status: int) -> None:
     """Do this member's share of the tiles, then help with the others'.
 
     Shares are contiguous, so that two threads seldom fault on the same fresh huge page.
     """
     header = load(Header, block)
+    shelf = static(MEMBER_LINES_BYTES) + member * LINE_BYTES
+    borrowed = borrow(shelf)
+    if not borrowed:
+        raise_to(status, NO_MEMORY)
+        return
     claim = header.tiles // (size * CLAIMS_PER_SHARE) + 1
     for turn in range(size):
         owner = (member + turn) % size
@@ -79,26 +94,32 @@ def _work(block: int, arrays: int, size: int, member: int, cursors: int) -> None
             if first >= end:
                 break
             last = min(first + claim, end)
-            if not call(header.kernel, (block + HEADER_BYTES, arrays, first, last)):
-                fetch_add(cursors + size * LINE_BYTES, 1)
+            operands = block + HEADER_BYTES, arrays, space_in(borrowed), first, last
+            failure = call(header.kernel, operands)
+            if failure:
+                raise_to(status, failure)
+    give_back(shelf, borrowed)
     fence()
 
 
 @partial(helper, parallel=True)
-def _in_parallel(block: int, arrays: int, size: int, cursors: int) -> None:
+def _in_parallel(block: int, arrays: int, size: int, cursors: int, status: int) -> None:
     for member in numba.prange(size):
-        _work(block, arrays, size, numba.int64(member), cursors)
+        _work(block, arrays, size, numba.int64(member), cursors, status)
 
 
 def team() -> Callable[..., int]:
-    def run(block: int, arrays: int, size: int) -> int:
-        cursors = scratch(CURSORS_BYTES)  # one for each member, then a count of refusals
-        for member in range(size + 1):
+    carve = carver(MEMBER_LINES_BYTES, 8)
+
+    def run(block: int, arrays: int, space: int, size: int) -> int:
+        cursors, status = carve(space)
+        set_word(status, 0, DONE)
+        for member in range(size):
             set_word(cursors + member * LINE_BYTES, 0, 0)
         callers_size = get_team_size()
         set_team_size(size)
-        _in_parallel(block, arrays, size, cursors)
+        _in_parallel(block, arrays, size, cursors, status)
         set_team_size(callers_size)
-        return word(cursors + size * LINE_BYTES, 0) == 0
+        return word(status, 0)
 
     return run

@@ -9,6 +9,7 @@ from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import load, prefetch, quotient, store, store_as, swap_bytes
 from fastops.cpu.kernels.simd import SIGNED, Vec, below, maximum, minimum, resize, select, vector
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.status import DONE
 from fastops.cpu.target import VECTOR_BYTES
 
 AHEAD_BYTES = 2048
@@ -51,6 +52,6 @@ def read(dtype: str, new_width: int) -> Callable[..., int]:
             target += length * new_width
             count -= length
             row, column = row + 1, 0
-        return 1
+        return DONE
 
     return run

@@ -8,6 +8,7 @@ from fastops.cpu.kernels.memory import copy_bytes, write_ahead
 from fastops.cpu.kernels.simd import vector
 from fastops.cpu.kernels.transposing import load_planes, store_pixels
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.status import DONE
 from fastops.cpu.strided_slice import Interleave
 from fastops.cpu.target import LINE_BYTES
 
@@ -43,7 +44,7 @@ def interleave(width: int) -> Callable[..., int]:
             if spills_out:
                 copy_bytes(pixels, spare, lanes * pitch)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Interleave, arguments)
         for number in range(first, end):
             tile = locate(a.walk, number)
@@ -52,6 +53,6 @@ def interleave(width: int) -> Callable[..., int]:
                 source = word(arrays, 0) + a.offset + tile.source + image * a.image.source
                 target = word(arrays, 1) + tile.target + image * a.image.target
                 move_rows(target, source, a.column.source, a.column.extent, rows)
-        return 1
+        return DONE
 
     return run

@@ -26,7 +26,7 @@ def operation(result: Any) -> Callable[[Callable[..., Value]], Any]:
         parameters = list(inspect.signature(emit).parameters.values())[1:]
         constants = {i for i, p in enumerate(parameters) if p.annotation in (int, str)}
 
-        def static(position: int, kind: Any) -> Any:
+        def constant(position: int, kind: Any) -> Any:
             if position in constants:
                 return kind.literal_value
             if isinstance(kind, types.NamedTupleClass):
@@ -36,7 +36,7 @@ def operation(result: Any) -> Callable[[Callable[..., Value]], Any]:
         def typer(_: Any, *kinds: Any) -> Any:
             if not all(isinstance(kinds[i], types.Literal) for i in constants):
                 return None
-            known = [static(i, kind) for i, kind in enumerate(kinds)]
+            known = [constant(i, kind) for i, kind in enumerate(kinds)]
 
             def generate(context: Any, builder: Builder, _: Any, values: list[Value]) -> Value:
                 builder.context = context
@@ -166,10 +166,18 @@ def nth(b: Builder, items: Value, position: Value) -> Value:
 
 @operation(types.int64)
 def scratch(b: Builder, size: int) -> Value:
-    """The address of `size` bytes on the stack, starting on a cache line."""
+    """The address of `size` bytes on the stack, starting on a cache line. For a few vectors."""
     with b.goto_entry_block():
         space = b.alloca(ir.ArrayType(I8, size))
     space.align = 64
+    return b.ptrtoint(space, I64)
+
+
+@operation(types.int64)
+def static(b: Builder, size: int) -> Value:
+    """The address of `size` bytes that start as zeros, and last as long as the code."""
+    space = cgutils.add_global_variable(b.module, ir.ArrayType(I8, size), "static")
+    space.initializer, space.linkage, space.align = space.value_type(None), "internal", 64
     return b.ptrtoint(space, I64)
 
 
@@ -194,6 +202,11 @@ def prefetch_to_write(b: Builder, address: Value) -> None:
 @operation(types.int64)
 def fetch_add(b: Builder, address: Value, amount: Value) -> Value:
     return b.atomic_rmw("add", pointer(b, address, I64), amount, "monotonic")
+
+
+@operation(types.void)
+def raise_to(b: Builder, address: Value, value: Value) -> None:
+    b.atomic_rmw("max", pointer(b, address, I64), value, "monotonic")
 
 
 @operation(types.int64)

@@ -18,9 +18,12 @@ from fastops.cpu.kernels.simd import (
     vector,
 )
 from fastops.cpu.kernels.streaming import stream_all
+from fastops.cpu.kernels.table import RESOLVING_BYTES
 from fastops.cpu.kernels.walker import Tile, locate
+from fastops.cpu.kernels.workspace import carver
 from fastops.cpu.lookup import MAX_AHEAD, Find, Gather
 from fastops.cpu.resolver import Resolver
+from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.target import LINE_BYTES, READ_AHEAD_BYTES
 
 ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
@@ -30,9 +33,11 @@ PREFETCHED_BYTES = 1024
 
 
 def bounded() -> Callable[..., int]:
-    """Resolves a block of indices to rows. Returns whether all were in range."""
+    """Resolves a block of indices to rows. One that is out of range is bad data, and gives -1."""
 
-    def run(resolver: int, indices: int, index: int, first: int, count: int, rows: int) -> int:
+    def run(
+        resolver: int, indices: int, index: int, space: int, first: int, count: int, rows: int
+    ) -> int:
         a = load(Resolver, resolver)
         call(a.reader.read, (resolver, indices, first, count, rows))
         outside = 0
@@ -42,7 +47,7 @@ def bounded() -> Callable[..., int]:
             inside = below(row, a.limit)
             outside |= ~bits(inside) & bits(lane_numbers(WORDS) < count - i)
             store(rows + 8 * i, select(inside, row, -1))
-        return outside == 0
+        return BAD_DATA if outside else DONE
 
     return run
 
@@ -57,22 +62,21 @@ def _write_hits(target: int, rows: int, count: int) -> None:
 
 def find() -> Callable[..., int]:
     """Arrays: (lookups, index, result)."""
+    carve = carver(ROWS_BYTES, RESOLVING_BYTES)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Find, arguments)
-        rows = scratch(ROWS_BYTES)
+        rows, resolving = carve(space)
         for number in range(first, end):
             tile = locate(a.walk, number)
             count = tile.counts[0]
-            call(
-                a.resolver.resolve,
-                (arguments, word(arrays, 0), word(arrays, 1), tile.start, count, rows),
-            )
+            keys = word(arrays, 0), word(arrays, 1)
+            call(a.resolver.resolve, (arguments, *keys, resolving, tile.start, count, rows))
             if a.gives_rows:
                 copy_bytes(word(arrays, 2) + 8 * tile.start, rows, 8 * count)
             else:
                 _write_hits(word(arrays, 2) + tile.start, rows, count)
-        return 1
+        return DONE
 
     return run
 
@@ -80,6 +84,7 @@ def find() -> Callable[..., int]:
 def gather(piece: int, exact: bool) -> Callable[..., int]:
     """Arrays: (indices, x, result), or (lookups, values, default, index, result, hits)."""
     move, move_row = mover(piece, exact), strided_mover(piece, exact)
+    carve = carver(ROWS_BYTES, ROWS_BYTES, RESOLVING_BYTES)
 
     @helper
     def fetch(source: int, size: int) -> None:
@@ -104,9 +109,10 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
             move(target + i * step, word(sources, i) + shift, size, step == size)
 
     @helper
-    def by_columns(a: Gather, tile: Tile, rows: int, x: int, default: int, result: int) -> None:
+    def by_columns(
+        a: Gather, tile: Tile, rows: int, sources: int, x: int, default: int, result: int
+    ) -> None:
         count, size, inners, outers = tile.counts
-        sources = scratch(ROWS_BYTES)
         for inner in range(inners):
             for i in range(0, count, WORD_LANES):
                 row = load(WORDS, rows + 8 * i)
@@ -145,19 +151,22 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                 else:
                     move_row(target, step, source, stride, inners, size)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Gather, arguments)
-        rows, resolved = scratch(ROWS_BYTES), -1
+        rows, sources, resolving = carve(space)
+        resolved = -1
         for number in range(first, end):
             tile = locate(a.walk, number)
             if tile.start != resolved:
                 resolved, count = tile.start, tile.counts[0]
                 keys = word(arrays, 0), word(arrays, 3)
-                inside = call(a.resolver.resolve, (arguments, *keys, resolved, count, rows))
+                failure = call(
+                    a.resolver.resolve, (arguments, *keys, resolving, resolved, count, rows)
+                )
                 if not a.strict:
                     _write_hits(word(arrays, 5) + resolved, rows, count)
-                elif not inside:
-                    return 0
+                elif failure:
+                    return failure
             x, result = (
                 word(arrays, 1) + tile.source,
                 word(arrays, 2 if a.strict else 4) + tile.target,
@@ -167,7 +176,7 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
             if a.moves and (a.by_rows or a.streams):  # either order suits such long rows
                 by_rows(a, tile, rows, x, default, result)
             elif a.moves:
-                by_columns(a, tile, rows, x, default, result)
-        return 1
+                by_columns(a, tile, rows, sources, x, default, result)
+        return DONE
 
     return run

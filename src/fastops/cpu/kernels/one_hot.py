@@ -41,7 +41,9 @@ from fastops.cpu.kernels.simd import (
 )
 from fastops.cpu.kernels.streaming import LINE, streamed_lines, write_next
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.workspace import carver
 from fastops.cpu.one_hot import LINES_BYTES, NO_CLASS, OneHot
+from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.target import (
     LINE_BYTES,
     PERMUTE_BATCH,
@@ -55,7 +57,7 @@ WORD_BITS = 64
 HALVES = vector(2)
 HALF_LANES = HALVES.lanes
 CLASSES = vector(1, HALF_LANES)
-BLOCK_BYTES = 8 * BLOCK + LINE_BYTES
+_carve = carver(8 * BLOCK + LINE_BYTES)  # a block of indices
 
 
 @helper
@@ -90,9 +92,9 @@ def lines() -> Callable[..., int]:
         for i in range(PERMUTE_BATCH):
             store(target + i * step, lines_at(source + i * together, pattern))
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(OneHot, arguments)
-        classes, line_of = scratch(BLOCK_BYTES), scratch(LINES_BYTES)
+        (classes,), line_of = _carve(space), scratch(LINES_BYTES)
         store(line_of, load(kind, a.line_of_byte))  # aligned, since it is read for every vector
         pattern = line_of, load(kind, a.class_of_byte), load(kind, a.on), load(kind, a.off)
         line_bytes = a.depth * a.width
@@ -104,7 +106,7 @@ def lines() -> Callable[..., int]:
             source = word(arrays, 0) + tile.source
             if tile.source + count + PERMUTE_BYTES > a.ready_classes:
                 if not _read_classes(arguments, word(arrays, 0), tile.source, count, classes):
-                    return 0
+                    return BAD_DATA
                 source = classes
             target = word(arrays, 1) + tile.target
             tile_end = target + count * line_bytes
@@ -117,7 +119,7 @@ def lines() -> Callable[..., int]:
                     store_batch(target, step, source, together, pattern)
                     source += PERMUTE_BATCH * together
                     target += PERMUTE_BATCH * step
-        return 1
+        return DONE
 
     return run
 
@@ -125,15 +127,15 @@ def lines() -> Callable[..., int]:
 def windows() -> Callable[..., int]:
     """The new axis is last and short: each line is a window on a strip that has one on value."""
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(OneHot, arguments)
-        classes, line_bytes = scratch(BLOCK_BYTES), a.depth * a.width
+        (classes,), line_bytes = _carve(space), a.depth * a.width
         last = line_bytes - LINES_BYTES
         for number in range(first, end):
             tile = locate(a.walk, number)
             count, target = tile.counts[1], word(arrays, 1) + tile.target
             if not _read_classes(arguments, word(arrays, 0), tile.source, count, classes):
-                return 0
+                return BAD_DATA
             for i in range(count):
                 source = a.strip + line_bytes - min(load(uint8, classes + i), a.depth) * a.width
                 write_ahead(target + last)
@@ -146,7 +148,7 @@ def windows() -> Callable[..., int]:
                         move_piece(target + offset, source + offset, LINES_BYTES)
                 move_piece(target + last, source + last, LINES_BYTES)
                 target += line_bytes
-        return 1
+        return DONE
 
     return run
 
@@ -174,9 +176,9 @@ def planes(width: int) -> Callable[..., int]:
                     copy_short(target, last, a.inner * width)
                 target += a.inner * width
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(OneHot, arguments)
-        classes = scratch(BLOCK_BYTES)
+        (classes,) = _carve(space)
         on, off = load(kind, a.on), load(kind, a.off)
         for number in range(first, end):
             tile = locate(a.walk, number)
@@ -187,7 +189,7 @@ def planes(width: int) -> Callable[..., int]:
             if not _read_classes(
                 arguments, word(arrays, 0), tile.source - back, (inners + back) * outers, classes
             ):
-                return 0
+                return BAD_DATA
             target = word(arrays, 1) + tile.target - back * width
             if a.inner < lanes:
                 short_runs(a, target, classes, outers, on, off)
@@ -209,7 +211,7 @@ def planes(width: int) -> Callable[..., int]:
                         target + last * width, select(load(narrow, source + last) == label, on, off)
                     )
                     target += plane
-        return 1
+        return DONE
 
     return run
 
@@ -258,9 +260,9 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
     """Any shape and dtype: fill a tile with the off value, then place the on values."""
     move = mover(piece, exact)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(OneHot, arguments)
-        indices = scratch(BLOCK_BYTES)
+        (indices,) = _carve(space)
         plane = a.inner * a.width
         for number in range(first, end):
             tile = locate(a.walk, number)
@@ -283,13 +285,13 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
                     )
                 found, outside = _among_labels(a, group, min(left, WORD_BITS), lowest, labels)
                 if a.strict and outside:
-                    return 0
+                    return BAD_DATA
                 while found:
                     i, found = lowest_bit(found), found & (found - 1)
                     while start + i >= row_end:
                         row_end, target = row_end + inners, target + (a.depth - 1) * plane
                     hot = target + word(group, i) * plane + (start + i) * a.width
                     move(hot, a.on, a.width, False)
-        return 1
+        return DONE
 
     return run

@@ -7,11 +7,14 @@ from typing import Any
 from numba import types
 
 from fastops.cpu.kernels.compiler import helper
-from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, scratch, word
+from fastops.cpu.kernels.intrinsics import call, load, move_piece, prefetch, word
 from fastops.cpu.kernels.lookup import ROWS_BYTES
 from fastops.cpu.kernels.simd import below
+from fastops.cpu.kernels.table import RESOLVING_BYTES
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.workspace import carver
 from fastops.cpu.pick import Pick
+from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.target import READ_AHEAD_BYTES
 
 BATCH = 8  # elements between two checks of a loop's end, and at most a line of indices
@@ -57,6 +60,7 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
     index = getattr(types, index_type)
     index_width = index.bitwidth // 8
     pick_all, pick_resolved = _picker(index, width), _picker(types.int64, width)
+    carve = carver(ROWS_BYTES, RESOLVING_BYTES)
 
     @helper
     def pick_given(target: int, x: int, indices: int, count: int, a: Pick) -> bool:
@@ -64,9 +68,10 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
             return pick_all(target, x, indices, count, a, width)
         return pick_all(target, x, indices, count, a, a.source_step)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Pick, arguments)
-        indices, rows = word(arrays, 0), scratch(ROWS_BYTES)
+        indices = word(arrays, 0)
+        rows, resolving = carve(space)
         for number in range(first, end):
             tile = locate(a.walk, number)
             start, count, x = a.first + tile.start, tile.counts[0], word(arrays, 1) + tile.source
@@ -79,10 +84,10 @@ def pick(index_type: str, width: int) -> Callable[..., int]:
             for _ in range(tile.counts[1]):
                 if not resolved and not pick_given(target, x, given, count, a):
                     resolved = True
-                    call(a.resolver.resolve, (arguments, indices, 0, start, count, rows))
+                    call(a.resolver.resolve, (arguments, indices, 0, resolving, start, count, rows))
                 if resolved and not pick_resolved(target, x, rows, count, a, a.source_step):
-                    return 0
+                    return BAD_DATA
                 x, target = x + a.outer.source, target + a.outer.target
-        return 1
+        return DONE
 
     return run

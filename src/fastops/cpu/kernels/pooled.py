@@ -10,7 +10,6 @@ from fastops.cpu.kernels.intrinsics import (
     load,
     quotient,
     record_bytes,
-    scratch,
     set_word,
     store,
     word,
@@ -19,8 +18,11 @@ from fastops.cpu.kernels.keys import key_function
 from fastops.cpu.kernels.lookup import PREFETCHED_BYTES, ROWS_BYTES
 from fastops.cpu.kernels.memory import copy_bytes, prefetch_range
 from fastops.cpu.kernels.simd import SIGNED, resize, select, splat, vector
+from fastops.cpu.kernels.table import RESOLVING_BYTES
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.workspace import carver
 from fastops.cpu.pooled import MAX_COLUMNS, Pooled
+from fastops.cpu.status import BAD_DATA, DONE
 
 ROW_BYTES = 8 * MAX_COLUMNS
 RESOLVER_OFFSET = record_bytes(Reader)
@@ -51,6 +53,7 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
     lanes, keys_of = kind.lanes, key_function(True)
     stored = vector(width, lanes)
     widen, narrow = floats.CONVERSIONS[format] if sum_width > width else (floats.unchanged,) * 2
+    carve = carver(ROWS_BYTES, ROWS_BYTES, ROW_BYTES, ROW_BYTES, RESOLVING_BYTES)
 
     @helper
     def include(a: Pooled, totals: int, row: int, columns: int, weight: int, first: bool) -> None:
@@ -81,20 +84,15 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
         else:
             copy_bytes(target, staged, columns * width)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Pooled, arguments)
         values, weights = word(arrays, 1), word(arrays, 3)
-        bounds, rows, totals, staged = (
-            scratch(ROWS_BYTES),
-            scratch(ROWS_BYTES),
-            scratch(ROW_BYTES),
-            scratch(ROW_BYTES),
-        )
+        bounds, rows, totals, staged, resolving = carve(space)
         for number in range(first, end):
             tile = locate(a.walk, number)
             bags, columns = min(tile.counts[0], a.bags), tile.counts[1]
             if not _read_bounds(arguments, word(arrays, 2), tile.start, bags, bounds):
-                return 0
+                return BAD_DATA
             for i in range(0, columns, lanes):
                 store(totals + i * sum_width, splat(kind, 0))
             reach = (columns + lanes - 1 & -lanes) * width
@@ -104,7 +102,7 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
                 for position in range(word(bounds, bag), word(bounds, bag + 1)):
                     if position == block_end:
                         block, block_end = position, min(position + BLOCK, word(bounds, bags))
-                        keys = word(arrays, 0), word(arrays, 4)
+                        keys = word(arrays, 0), word(arrays, 4), resolving
                         call(
                             a.resolver.resolve,
                             (arguments + RESOLVER_OFFSET, *keys, block, block_end - block, rows),
@@ -135,6 +133,6 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
                     hits,
                     staged,
                 )
-        return 1
+        return DONE
 
     return run

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fastops.cpu.kernels.intrinsics import load, store, store_as, swap_bytes
 from fastops.cpu.kernels.memory import copy_bytes, strided_mover
 from fastops.cpu.kernels.simd import SIGNED, swap_lane_bytes, vector
+from fastops.cpu.status import DONE
 from fastops.cpu.target import VECTOR_BYTES
 
 
@@ -24,6 +25,6 @@ def stage(width: int) -> Callable[..., int]:
             copy_bytes(target, source, count * width)
         else:
             move_all(target, width, source, stride, count, width)
-        return 1
+        return DONE
 
     return run

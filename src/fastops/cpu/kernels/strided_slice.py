@@ -33,6 +33,8 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.kernels.streaming import stream_all
 from fastops.cpu.kernels.transposing import load_transposed, store_rows
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.workspace import carver
+from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.strided_slice import TRANSPOSE_SCRATCH, Items, Shuffle, Transpose
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS, TRANSPOSED_WIDTHS
@@ -45,7 +47,7 @@ def items(piece: int, exact: bool) -> Callable[..., int]:
     """Any window, one item at a time."""
     move_all = strided_mover(piece, exact)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Items, arguments)
         for number in range(first, end):
             tile = locate(a.walk, number)
@@ -60,7 +62,7 @@ def items(piece: int, exact: bool) -> Callable[..., int]:
                         stream_all(target, step, source, stride, columns, size, a.ahead)
                     else:
                         move_all(target, step, source, stride, columns, size)
-        return 1
+        return DONE
 
     return run
 
@@ -171,7 +173,7 @@ def shuffle(loads: int) -> Callable[..., int]:
         chunks = quotient(size - 1, a.chunk) + 1
         safe_start, safe_length = _safe_range(a, chunks)
         if not below(offset - safe_start, safe_length):
-            return 0
+            return BAD_DATA
         room = offset - safe_start if a.row.source < 0 else safe_start + safe_length - 1 - offset
         safe_rows = quotient(room, max(abs(a.row.source), 1)) + 1
         rows = max(min(rows - quotient(PERMUTE_BYTES, size) - 1, safe_rows), 0)
@@ -189,7 +191,7 @@ def shuffle(loads: int) -> Callable[..., int]:
                 )
         return rows
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Shuffle, arguments)
         tables = scratch(TABLES_BYTES)  # aligned, since they are read for every chunk
         copy_bytes(tables, a.tables, a.outputs * 2 * PERMUTE_BYTES)
@@ -205,7 +207,7 @@ def shuffle(loads: int) -> Callable[..., int]:
                 offset, target = tile.source + row * a.row.source, result + row * a.row.target
                 limit = result + rows * size if a.row.target == size else target + size
                 shuffle_row(a, x, offset, target, size, limit, tables)
-        return 1
+        return DONE
 
     return run
 
@@ -218,6 +220,7 @@ def transpose(item: int) -> Callable[..., int]:
     store_part = part_storer(VECTOR_BYTES)
     block_bytes = side * VECTOR_BYTES
     fetched_rows = side if width > 1 else 0  # sixteen at a time cost more than they save
+    carve = carver(TRANSPOSE_SCRATCH)
 
     @helper
     def turn(target: int, pitch: int, source: int, stride: int, columns: int, rows: int) -> None:
@@ -242,9 +245,9 @@ def transpose(item: int) -> Callable[..., int]:
                         line = load(as_bytes, narrow + i * VECTOR_BYTES)
                         store_part(corner + i * pitch, line, min(columns, lanes) * item)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Transpose, arguments)
-        x, staged = word(arrays, 0) + a.offset, scratch(TRANSPOSE_SCRATCH)
+        x, (staged,) = word(arrays, 0) + a.offset, carve(space)
         for number in range(first, end):
             tile = locate(a.walk, number)
             columns, rows, planes, _ = tile.counts
@@ -263,6 +266,6 @@ def transpose(item: int) -> Callable[..., int]:
                     source, stride = staged, a.staged_pitch
                 target = word(arrays, 1) + a.result_offset + tile.target + plane * a.plane.target
                 turn(target, a.row.target, source, stride, columns, rows)
-        return 1
+        return DONE
 
     return run

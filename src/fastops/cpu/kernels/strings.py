@@ -26,6 +26,7 @@ from fastops.cpu.kernels.simd import (
     splat,
     vector,
 )
+from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.target import READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.text import Text
 from fastops.plan.text import PIECE_BYTES, Strings
@@ -69,7 +70,7 @@ def _encode(target: int, source: int, characters: int) -> int:
 @helper
 def _from_offsets(
     a: Strings, data: int, offsets: int, first: int, count: int, starts: int, sizes: int
-) -> bool:
+) -> int:
     for i in range(count):
         if a.offset_width == 4:
             start, end = (
@@ -79,10 +80,10 @@ def _from_offsets(
         else:
             start, end = word(offsets, first + i), word(offsets, first + i + 1)
         if not 0 <= start <= end <= a.nbytes:
-            return False
+            return BAD_DATA
         set_word(starts, i, data + start)
         set_word(sizes, i, end - start)
-    return True
+    return DONE
 
 
 @helper
@@ -111,7 +112,7 @@ def _encode_ascii(target: int, source: int, width: int) -> int:
 
 
 def spans() -> Callable[..., int]:
-    """`U` strings are encoded into `encoded`. Returns 0 if offsets point outside the data."""
+    """`U` strings are encoded into `encoded`. Offsets that point outside the data are bad."""
 
     def run(
         arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, encoded: int
@@ -135,6 +136,6 @@ def spans() -> Callable[..., int]:
                 size = _encode(place, start, (_unpadded_size(start, a.width, limit) + 3) >> 2)
             set_word(starts, i, place)
             set_word(sizes, i, size)
-        return 1
+        return DONE
 
     return run

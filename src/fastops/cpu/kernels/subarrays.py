@@ -11,6 +11,7 @@ from fastops.cpu.kernels.intrinsics import (
     set_word,
     word,
 )
+from fastops.cpu.status import DONE
 from fastops.cpu.subarrays import Subarrays
 from fastops.cpu.target import VECTOR_BYTES
 
@@ -18,16 +19,17 @@ OWN_BYTES = record_bytes(Subarrays)
 
 
 def subarrays() -> Callable[..., int]:
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Subarrays, arguments)
         row, pair = scratch(VECTOR_BYTES), scratch(16)
         for i in range(quotient(first, a.tiles), quotient(end - 1, a.tiles) + 1):
-            if not call(a.resolver.resolve, (arguments, word(arrays, 0), 0, i, 1, row)):
-                return 0
+            failure = call(a.resolver.resolve, (arguments, word(arrays, 0), 0, space, i, 1, row))
+            if failure:
+                return failure
             set_word(pair, 0, word(arrays, 1) + word(row, 0) * a.source_step)
             set_word(pair, 1, word(arrays, 2) + i * a.target_step)
             tiles = max(first - i * a.tiles, 0), min(end - i * a.tiles, a.tiles)
-            call(a.copy, (arguments + OWN_BYTES, pair, *tiles))
-        return 1
+            call(a.copy, (arguments + OWN_BYTES, pair, space, *tiles))
+        return DONE
 
     return run

@@ -12,7 +12,6 @@ from fastops.cpu.kernels.intrinsics import (
     load,
     lowest_bit,
     prefetch,
-    scratch,
     set_word,
     store,
     store_as,
@@ -29,7 +28,9 @@ from fastops.cpu.kernels.simd import (
     splat,
     vector,
 )
+from fastops.cpu.kernels.workspace import carver, room_for
 from fastops.cpu.resolver import Resolver
+from fastops.cpu.status import DONE
 from fastops.cpu.table import Build
 from fastops.plan.table import BUCKET_BYTES, MIX_1, MIX_2, ROWS_OFFSET, SLOTS
 
@@ -40,6 +41,9 @@ BUCKET, BUCKET_ROWS = vector(8, BUCKET_BYTES // 8), vector(4, BUCKET_BYTES // 4)
 OVERFLOWED = -2  # in place of a row: the key may be in the next bucket
 ALL_SLOTS = (1 << SLOTS) - 1
 FILTER_OFFSET = ROWS_OFFSET + 4 * SLOTS
+BLOCKS = BLOCK_BYTES, BLOCK_BYTES, BLOCK_BYTES
+RESOLVING_BYTES = room_for(*BLOCKS)  # the space that a resolver may use
+_carve = carver(*BLOCKS)
 
 
 @helper
@@ -86,9 +90,9 @@ def _list_between(positions: int, words: int, count: int, low: int, high: int) -
 def build() -> Callable[..., int]:
     """Arrays: (keys, index). A tile is a range of groups, and takes its keys in order."""
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Build, arguments)
-        hashes, homes, mine = scratch(BLOCK_BYTES), scratch(BLOCK_BYTES), scratch(BLOCK_BYTES)
+        hashes, homes, mine = _carve(space)
         base, group_bytes = _first_bucket(word(arrays, 1)), (a.group_mask + 1) * BUCKET_BYTES
         groups = a.buckets // (a.group_mask + 1)
         low, high = (
@@ -120,7 +124,7 @@ def build() -> Callable[..., int]:
                     overflowed = load(uint32, bucket + FILTER_OFFSET) | 1 << (hashed & 31)
                     store_as(int32, bucket + FILTER_OFFSET, overflowed)
                     bucket = _next_bucket(bucket, base, a.group_mask)
-        return 1
+        return DONE
 
     return run
 
@@ -150,9 +154,11 @@ def _row(seen: Vec, hashed: Vec) -> Vec:
 def probe() -> Callable[..., int]:
     """Resolves a block of keys to rows."""
 
-    def run(resolver: int, lookups: int, index: int, first: int, count: int, rows: int) -> int:
+    def run(
+        resolver: int, lookups: int, index: int, space: int, first: int, count: int, rows: int
+    ) -> int:
         a = load(Resolver, resolver)
-        hashes, homes, later = scratch(BLOCK_BYTES), scratch(BLOCK_BYTES), scratch(BLOCK_BYTES)
+        hashes, homes, later = _carve(space)
         base = _first_bucket(index)
         call(a.reader.read, (resolver, lookups, first, count, rows))
         _hash(rows, hashes, homes, count, a.seed, base, a.buckets)
@@ -182,6 +188,6 @@ def probe() -> Callable[..., int]:
             call(a.reader.read, (resolver, lookups, first, count, hashes))
             for i in range(count):
                 set_word(rows, i, select(word(hashes, i) < 0, -1, word(rows, i)))
-        return 1
+        return DONE
 
     return run

@@ -22,12 +22,17 @@ from fastops.cpu.kernels.lookup import ROWS_BYTES
 from fastops.cpu.kernels.memory import copy_bytes
 from fastops.cpu.kernels.simd import bits, select
 from fastops.cpu.kernels.strings import PIECE, piece_at, readable
+from fastops.cpu.kernels.table import RESOLVING_BYTES
+from fastops.cpu.kernels.workspace import carver, room_for
+from fastops.cpu.status import DONE, NO_MEMORY
 from fastops.cpu.text import Text
 from fastops.plan.table import MIX_1, MIX_2
 from fastops.plan.text import PIECE_BYTES
 
 NO_LIMIT = 2**62
 AHEAD = 16
+FINDING = ROWS_BYTES, ROWS_BYTES, RESOLVING_BYTES
+_carve_finding = carver(*FINDING)
 
 
 @helper
@@ -45,7 +50,14 @@ def _hash_all(seed: int, starts: int, sizes: int, count: int, limit: int, hashes
 
 @helper
 def _measure(
-    arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, limit: int
+    arguments: int,
+    arrays: int,
+    space: int,
+    first: int,
+    count: int,
+    starts: int,
+    sizes: int,
+    limit: int,
 ) -> None:
     copy_bytes(word(arrays, 2) + 8 * first, sizes, 8 * count)
     _hash_all(load(Text, arguments).seed, starts, sizes, count, limit, word(arrays, 3) + 8 * first)
@@ -53,7 +65,14 @@ def _measure(
 
 @helper
 def _pack(
-    arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, limit: int
+    arguments: int,
+    arrays: int,
+    space: int,
+    first: int,
+    count: int,
+    starts: int,
+    sizes: int,
+    limit: int,
 ) -> None:
     for i in range(count):
         start, end = word(word(arrays, 2), first + i), word(word(arrays, 2), first + i + 1)
@@ -62,18 +81,21 @@ def _pack(
 
 @helper
 def _find(
-    arguments: int, arrays: int, first: int, count: int, starts: int, sizes: int, limit: int
+    arguments: int,
+    arrays: int,
+    space: int,
+    first: int,
+    count: int,
+    starts: int,
+    sizes: int,
+    limit: int,
 ) -> None:
     a = load(Text, arguments)
-    keys, offsets, hashes, rows = (
-        word(arrays, 2),
-        word(arrays, 3),
-        scratch(ROWS_BYTES),
-        scratch(ROWS_BYTES),
-    )
+    keys, offsets = word(arrays, 2), word(arrays, 3)
+    hashes, rows, resolving = _carve_finding(space)
     spare = scratch(PIECE_BYTES)
     _hash_all(a.seed, starts, sizes, count, limit, hashes)
-    call(a.resolver.resolve, (arguments, hashes, word(arrays, 4), 0, count, rows))
+    call(a.resolver.resolve, (arguments, hashes, word(arrays, 4), resolving, 0, count, rows))
     for i in range(count):
         prefetch(offsets + 8 * word(rows, min(i + 2 * AHEAD, count - 1)))
         soon = keys + word(offsets, max(word(rows, min(i + AHEAD, count - 1)), 0))
@@ -91,24 +113,24 @@ def _find(
 
 def text(step: str) -> Callable[..., int]:
     handle = {"measure": _measure, "pack": _pack, "find": _find}[step]
+    carve = carver(ROWS_BYTES, ROWS_BYTES, room_for(*FINDING))
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Text, arguments)
-        starts, sizes = scratch(ROWS_BYTES), scratch(ROWS_BYTES)
+        starts, sizes, finding = carve(space)
         encoded = malloc(a.strings.wide * a.block * a.strings.width + PIECE_BYTES)
+        if not encoded:
+            return NO_MEMORY
         limit = NO_LIMIT if a.strings.wide else word(arrays, 0) + a.strings.nbytes
-        sound = encoded != 0
+        status = DONE
         for number in range(first, end):
             start = number * a.block
             count = min(a.block, a.strings.length - start)
-            sound = (
-                sound
-                and call(a.find_spans, (arguments, arrays, start, count, starts, sizes, encoded))
-                != 0
-            )
-            if sound:
-                handle(arguments, arrays, start, count, starts, sizes, limit)
+            status = call(a.find_spans, (arguments, arrays, start, count, starts, sizes, encoded))
+            if status != DONE:
+                break
+            handle(arguments, arrays, finding, start, count, starts, sizes, limit)
         free(encoded)
-        return sound
+        return status
 
     return run

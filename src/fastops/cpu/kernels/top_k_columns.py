@@ -11,6 +11,7 @@ from fastops.cpu.kernels.keys import key_function
 from fastops.cpu.kernels.memory import prefetch_range
 from fastops.cpu.kernels.simd import SIGNED, Vec, bits, select, splat, vector
 from fastops.cpu.kernels.top_k import addresses, emitter, locate_part
+from fastops.cpu.status import DONE, NO_MEMORY
 from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.top_k import COLUMN_BYTES, TopK, rank_fields
 
@@ -44,12 +45,12 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
             if two_bytes:
                 store(end + 2 * pitch, high)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a, operands = load(TopK, arguments), addresses(arrays)
         rank_bytes = fields * a.pitch
         staged, memory = scratch(COLUMN_BYTES), malloc(a.k * rank_bytes + VECTOR_BYTES)
         if not memory:
-            return 0
+            return NO_MEMORY
         kept = (memory + VECTOR_BYTES) & -VECTOR_BYTES
         worst = kept + (a.k - 1) * rank_bytes
         for number in range(first, end):
@@ -72,6 +73,6 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                         position |= (load(element, positions + a.pitch + row) & 255) << 8
                     emit(a, operands, part, row, rank, position)
         free(memory)
-        return 1
+        return DONE
 
     return run

@@ -34,6 +34,8 @@ from fastops.cpu.kernels.simd import (
     vector,
 )
 from fastops.cpu.kernels.top_k import addresses, emitter, locate_part
+from fastops.cpu.kernels.workspace import carver
+from fastops.cpu.status import DONE, NO_MEMORY
 from fastops.cpu.target import VECTOR_BYTES
 from fastops.cpu.top_k import MAX_BLOCK_BYTES, TopK
 from fastops.plan.ordering import Ordering
@@ -52,6 +54,7 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
     keys_of, top_keys = key_function(floating), top_finder(width, floating)
     threshold, prune, sort = threshold_finder(width), pruner(width), sorter(width)
     kth_lane, emit = lane_ranker(width), emitter(width)
+    carve = carver(STAGED_BYTES, VECTORS_BYTES)
 
     @helper
     def readable(a: TopK, x: int, offset: int, count: int, staged: int) -> int:
@@ -97,13 +100,17 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
 
     @helper
     def list_candidates(
-        a: TopK, x: int, offset: int, length: int, maxima: int, blocks: int, keys: int, indices: int
+        a: TopK,
+        x: int,
+        offset: int,
+        length: int,
+        space: int,
+        maxima: int,
+        blocks: int,
+        keys: int,
+        indices: int,
     ) -> int:
-        staged, lane_keys, vectors = (
-            scratch(STAGED_BYTES),
-            scratch(VECTOR_BYTES),
-            scratch(VECTORS_BYTES),
-        )
+        (staged, vectors), lane_keys = carve(space), scratch(VECTOR_BYTES)
         bar, listed = first_pass(a, x, offset, length, maxima, staged), 0
         chosen = reaching(maxima, quotient(length - 1, a.block) + 1, bar, a.ordering, False, blocks)
         for n in range(chosen):
@@ -140,16 +147,16 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
             return a.k
         return listed
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a, operands = load(TopK, arguments), addresses(arrays)
         keys_bytes = (a.capacity * width + 2 * VECTOR_BYTES) & -VECTOR_BYTES
         list_bytes = keys_bytes + 8 * a.capacity
         blocks = quotient(quotient(a.run.extent, a.parts), a.block) + 3
         keys = malloc(2 * list_bytes + blocks * (VECTOR_BYTES + 8))
         if not keys:
-            return 0
+            return NO_MEMORY
         indices, spare, maxima = keys + keys_bytes, keys + list_bytes, keys + 2 * list_bytes
-        lists = maxima, maxima + blocks * VECTOR_BYTES, keys, indices
+        lists = space, maxima, maxima + blocks * VECTOR_BYTES, keys, indices
         for number in range(first, end):
             part = locate_part(a, number)
             for row in range(part.rows):
@@ -160,6 +167,6 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
                 for rank in range(min(a.k, listed)):
                     emit(a, operands, part, row, rank, word(best, rank))
         free(keys)
-        return 1
+        return DONE
 
     return run

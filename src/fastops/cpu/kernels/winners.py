@@ -13,7 +13,6 @@ from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
     call,
     load,
-    scratch,
     set_word,
     store,
     store_as,
@@ -24,9 +23,12 @@ from fastops.cpu.kernels.keys import wins
 from fastops.cpu.kernels.memory import write_ahead
 from fastops.cpu.kernels.simd import WORD_LANES, WORDS, bits, resize, select, vector
 from fastops.cpu.kernels.walker import locate
+from fastops.cpu.kernels.workspace import carver
+from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.traversals import MAX_WINNERS
 
 WINNERS_BYTES = 8 * MAX_WINNERS
+FINISHING_BYTES = WINNERS_BYTES  # the space that `finish` needs
 BYTES, HALVES, QUADS = (vector(width, WORD_LANES) for width in (1, 2, 4))
 
 
@@ -71,6 +73,7 @@ def finish() -> Callable[..., int]:
     def run(
         output: int,
         arrays: int,
+        space: int,
         source: int,
         target: int,
         part: int,
@@ -84,10 +87,9 @@ def finish() -> Callable[..., int]:
             partials = word(arrays, 0) + 8 * (2 * part * a.results + target)
             _write_words(partials, 8 * a.lane.target, 8, keys, count)
             _write_words(partials + 8 * a.results, 8 * a.lane.target, 8, indices, count)
-            return 1
+            return DONE
         if a.returns_values:  # read back, because keys fold -0.0 and the payloads of NaNs
             x, values = word(arrays, 1) + a.x_offset + source, word(arrays, 2) + target * a.width
-            bits_read = scratch(WINNERS_BYTES)
             for i in range(count):
                 index = word(indices, i)
                 offset = (
@@ -95,32 +97,33 @@ def finish() -> Callable[..., int]:
                     if a.by_index.rank < 2
                     else locate(a.by_index, index).source
                 )
-                set_word(bits_read, i, _element(x + i * a.lane.source + offset, a.width))
-            _write_words(values, a.lane.target * a.width, a.width, bits_read, count)
+                set_word(space, i, _element(x + i * a.lane.source + offset, a.width))
+            _write_words(values, a.lane.target * a.width, a.width, space, count)
         if a.skips_nan:
             for i in range(0, count, WORD_LANES):
                 empty = load(WORDS, keys + 8 * i) == a.nan_key
                 if bits(empty) & ((1 << min(count - i, WORD_LANES)) - 1):
                     if not a.fills:
-                        return 0
+                        return BAD_DATA
                     store(indices + 8 * i, select(empty, a.fill, load(WORDS, indices + 8 * i)))
         if a.index_swapped:
             for i in range(count):
                 set_word(indices, i, swap_bytes(word(indices, i), 8) >> (64 - 8 * a.index_width))
         result = word(arrays, 2 + a.returns_values) + target * a.index_width
         _write_words(result, a.lane.target * a.index_width, a.index_width, indices, count)
-        return 1
+        return DONE
 
     return run
 
 
 def merge() -> Callable[..., int]:
     """Pick among the partial winners of each result."""
+    carve = carver(WINNERS_BYTES, WINNERS_BYTES, FINISHING_BYTES)
 
-    def run(arguments: int, arrays: int, first: int, end: int) -> int:
+    def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Merge, arguments)
         out = a.output
-        keys, indices = scratch(WINNERS_BYTES), scratch(WINNERS_BYTES)
+        keys, indices, finishing = carve(space)
         for number in range(first, end):
             tile = locate(a.kept, number)
             count = tile.counts[0]
@@ -134,10 +137,10 @@ def merge() -> Callable[..., int]:
                     better = (part == 0) | wins(key, index, word(keys, i), word(indices, i), a.tie)
                     set_word(keys, i, select(better, key, word(keys, i)))
                     set_word(indices, i, select(better, index, word(indices, i)))
-            if not call(
-                out.finish, (arguments, arrays, tile.source, tile.target, 0, count, keys, indices)
-            ):
-                return 0
-        return 1
+            winners = tile.source, tile.target, 0, count, keys, indices
+            failure = call(out.finish, (arguments, arrays, finishing, *winners))
+            if failure:
+                return failure
+        return DONE
 
     return run
