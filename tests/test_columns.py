@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastops as fo
-from fastops.ops import keys as keys_module
+from fastops.tables import text_keys as keys_module
 
 import guards
 
@@ -179,7 +179,7 @@ def test_nullable_integers(ops, container):
         (["a"], [b"a"]),
         (np.array([b"a"]), np.array(["a"])),
         (["a"], ["a", 1]),
-        ([1], pa.array([1.0])),
+        (["1"], pa.array([1.0])),
     ],
 )
 def test_kinds_do_not_mix(keys, lookups):

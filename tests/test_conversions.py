@@ -53,7 +53,7 @@ def test_a_given_value_is_kept(dtype, default, expected):
         ("M8[ns]", ["3000-01-01", "2020-01-01T00:00:00.000000001"]),
         ("i8", [1, 1.5]),
         ("f4", Decimal("1e400")),
-        ("U2", pd.Series(["cat", "emu"])),
+        ("U2", pd.Series([123, 4])),
         (ml_dtypes.float4_e2m1fn, 1000),
         (ml_dtypes.float8_e4m3fn, np.inf),
     ],

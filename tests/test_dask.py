@@ -2,6 +2,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -128,9 +129,73 @@ def test_other_operators_refuse():
             call()
 
 
+def test_equal_calls_share_their_work_until_the_values_change(tmp_path):
+    values, lazy = np.ones(2), da.arange(4, chunks=2)
+    np.save(tmp_path / "values.npy", values)
+    mapped = fo.HashTable([1, 2], np.load(tmp_path / "values.npy", mmap_mode="r"))
+    for table in mapped, fo.HashTable(["a"]), fo.HashTable([1, 2], values):
+        words = lazy.astype(str) if len(table) == 1 else lazy
+        assert table.find(words).name == table.find(words).name != table.contains(words).name
+    name = table.lookup(lazy).values.name
+    assert table.lookup(lazy).values.name == name
+    values += 1
+    assert table.lookup(lazy).values.name != name
+
+
+def test_chunks_of_unknown_size():
+    x = np.random.default_rng(0).integers(0, 5, (20, 6))
+    lazy, kept = da.from_array(x, (7, 4)), x[x[:, 0] > 0]
+    lazy, table = lazy[lazy[:, 0] > 0], fo.HashTable([1, 2], [10, 20])
+    for call in [
+        lambda x: fo.argmax(x, 1),
+        lambda x: fo.nanargmin(x, 1, return_values=True).values,
+        lambda x: fo.one_hot(x, 3, axis=1),
+        lambda x: table.find(x),
+        lambda x: table.lookup(x, default=x).values,
+    ]:
+        assert_same(call(lazy).compute(scheduler="synchronous"), call(kept))
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        fo.argmax(lazy, 0)
+
+
+@pytest.mark.parametrize(
+    ("values", "default"),
+    [
+        (["dog"], "unknown"),
+        (["dog"], np.array(["a", "b", "unknown"])),
+        (np.array(["dog"], object), "unknown"),
+        (np.array(["dog"], object), ["a", None, "c"]),
+        (np.uint8([1]), np.array([300, 7, 8])),
+    ],
+)
+def test_floats_strings_and_defaults_as_without_dask(values, default):
+    table, lookups = fo.HashTable([300], values), np.array([300, np.nan, 7])
+    expected = table.lookup(lookups, default=default).values
+    for form in [default, *[da.from_array(default, 2)] * isinstance(default, np.ndarray)]:
+        lazy = table.lookup(da.from_array(lookups, 1), default=form).values
+        assert computed(lazy).tolist() == expected.tolist() and lazy.dtype == expected.dtype
+
+
+def test_times():
+    dates = da.from_array(np.array(["2021", "NaT", "2022"], "M8[D]"), 1)
+    assert (computed(fo.nanargmax(dates)), computed(fo.argmin(dates))) == (2, 1)
+
+
+def test_the_advice_for_a_chunked_dataset_works():
+    dataset = xr.Dataset({"a": ("x", [1, 3, 2])}).chunk(1)
+    for call in fo.argmax, fo.copy, fo.HashTable:
+        with pytest.raises(TypeError, match=r"to_dataarray\(\)"):
+            call(dataset)
+    assert computed(fo.argmax(dataset.to_dataarray())) == 1
+
+
 CLUSTER = """
 import dask.array as da, numpy as np, fastops as fo
 from distributed import Client, LocalCluster
+
+class Shifted(fo.HashTable):
+    def find(self, lookups):
+        return super().find(lookups) + 10
 
 def count_builds():
     original, fo.builds = fo.HashTable.__init__, 0
@@ -146,6 +211,9 @@ if __name__ == "__main__":
         values, hits = fo.HashTable(np.arange(1000) * 2, np.ones(1000)).lookup(da.arange(4000, chunks=50))
         assert da.compute(values.sum(), hits.sum()) == (1000, 1000)
         print("builds", max(client.run(lambda: __import__("fastops").builds).values()))
+
+        for lazy in Shifted([1]).find(da.arange(2)), da.arange(2).map_blocks(Shifted([1]).find):
+            assert lazy.compute().tolist() == [9, 10]
 
         # 2.8 GB, twice the workers' memory together, with the reduced axis in three chunks.
         channel = da.arange(21, chunks=7, dtype="f4")[:, None, None]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fastops as fo
-from fastops.ops.arrays import as_array
+from fastops.inputs.roles import as_moved
 
 X = np.random.default_rng(0).random(1000, np.float32)
 
@@ -28,14 +28,14 @@ X = np.random.default_rng(0).random(1000, np.float32)
 )
 def test_no_copy(library, wrap, address):
     x = wrap(pytest.importorskip(library))
-    assert as_array("argmax", "x", x).ctypes.data == address(x)
+    assert as_moved("argmax", "x", x).ctypes.data == address(x)
     assert fo.argmax(x) == X.argmax()
 
 
 def test_pytorch_tensors():
     torch = pytest.importorskip("torch")
     halves = torch.from_numpy(X).bfloat16()
-    assert as_array("argmax", "x", halves[::2]).ctypes.data == halves.data_ptr()
+    assert as_moved("argmax", "x", halves[::2]).ctypes.data == halves.data_ptr()
     assert fo.argmax(halves) == halves.argmax()
     assert fo.take(halves, torch.tensor([3])).dtype == ml_dtypes.bfloat16
     with pytest.raises(TypeError, match=r"argmax: x.*tensor.detach\(\)"):
@@ -47,6 +47,32 @@ def test_pytorch_tensors():
             ),
             2,
         )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_table_over_a_tensor_that_moves_to_shared_memory(dtype):
+    torch = pytest.importorskip("torch")
+    tensor = torch.ones(100_000, 8, dtype=getattr(torch, dtype))
+    table = fo.HashTable(np.arange(99_999), tensor[1:])
+    tensor.share_memory_()[-1] = 7
+    assert table.lookup([0, 99_998]).values.tolist() == [[1] * 8, [7] * 8]
+
+
+def test_a_tensor_as_out():
+    torch = pytest.importorskip("torch")
+    indices, lines = torch.zeros(2, dtype=torch.int16), torch.zeros(3, 2, dtype=torch.bfloat16).T
+    assert fo.argmax([[1, 2], [4, 3]], 1, out=indices) is indices
+    assert fo.one_hot(indices, 3, out=lines) is lines and lines.tolist() == [[0, 1, 0], [1, 0, 0]]
+    with pytest.raises(TypeError, match="out needs gradients"):
+        fo.copy(X, out=torch.ones(1000, requires_grad=True))
+    with pytest.raises(TypeError, match="conjugated"):
+        fo.copy([1j], out=torch.ones(1, dtype=torch.complex128).conj())
+
+
+def test_jax_arrays_are_never_written():
+    with pytest.raises(ValueError, match="read-only"):
+        jax = pytest.importorskip("jax")
+        fo.copy(X, out=jax.device_put(X + 1, jax.devices("cpu")[0]))
 
 
 def test_a_tensor_that_changes_between_calls():

@@ -70,7 +70,7 @@ def test_keys_keep_the_order(dtype, smallest):
 
     def key(v):
         if not order.floating:
-            return v ^ order.flip
+            return (v + order.bias) ^ order.flip
         m = v & order.magnitude
         return order.nan_key if m > order.infinity else (-m if v < 0 else m) ^ order.flip
 

@@ -39,7 +39,7 @@ def _opencl() -> Any:
 def dask() -> Any:
     """Only a Dask array leads here, so Dask is installed."""
     with forks.LOADING:
-        return importlib.import_module("fastops.ops.lazy")
+        return importlib.import_module("fastops.dask")
 
 
 def on_device(value: Any) -> bool:

@@ -17,6 +17,9 @@ from fastops.plan.strided_slice import plan_copy
 
 log = getLogger("fastops")
 
+Arrays = tuple[Any, ...]
+Outs = list[Any] | None
+
 BACKENDS = ("auto", "cpu", "opencl")
 NOTHING = empty(0, "u1")  # stands in for an array that a plan does not use
 
@@ -60,36 +63,25 @@ def named_backend(operator: str, backend: Any) -> str:
 def run(
     plan: Plan, inputs: tuple[Any, ...], out: Any, backend: Any, dtype: DType | None = None
 ) -> list[Any]:
-    """`dtype` is the first result's, where that comes from the caller."""
-    if (
-        backend is None
-        and out is None
-        and _default_backend() == "auto"
-        and not log.isEnabledFor(DEBUG)
-    ):
+    """`dtype` is the first result's, where that comes from the caller.
+
+    A cached plan may hold an equal one that differs in metadata, scalar type or time unit.
+    """
+    if out is not None:
+        outs = outputs.checked(plan, out)
+        fill = partial(_route, plan, inputs, dtype, named_backend(plan.operator, backend))
+        results = outputs.filled(plan, outs, fill) if plan.results[0].dtype.fields else fill(outs)
+        return outputs.returned(results, out)
+    if backend is None and _default_backend() == "auto" and not log.isEnabledFor(DEBUG):
         for array in inputs:
             if type(array) is not ndarray:
-                results = _route(plan, inputs, None, "auto")
-                break
-        else:  # a short cut for the commonest call, which `_route` would send to the CPU
-            results = backends.cpu().run(plan, inputs)
-    elif out is None:
-        results = _route(plan, inputs, None, named_backend(plan.operator, backend))
-    else:
-        backend, outs = named_backend(plan.operator, backend), outputs.checked(plan, out)
-        if plan.results[0].dtype.fields is None:
-            results = _route(plan, inputs, outs, backend)
-        else:
-            results = outputs.filled(plan, outs, partial(_route, plan, inputs, backend=backend))
-        if outs[0] is not None:
-            return results
-    # A cached plan may hold an equal dtype that differs in metadata, scalar type or time unit.
-    if dtype is not None and results[0].dtype is not dtype:
-        results[0] = outputs.relabelled(results[0], dtype)
-    return results
+                return _route(plan, inputs, dtype, "auto", None)
+        # A short cut for the commonest call, which `_route` would send to the CPU.
+        return backends.cpu().run(plan, inputs, None, dtype)  # type: ignore[no-any-return]
+    return _route(plan, inputs, dtype, named_backend(plan.operator, backend), None)
 
 
-def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend: str) -> list[Any]:
+def _route(plan: Plan, inputs: Arrays, dtype: DType | None, backend: str, outs: Outs) -> list[Any]:
     resident = _first_on_device(inputs if outs is None else (*inputs, *outs))
     if resident is not None:
         if backend == "cpu":
@@ -97,14 +89,14 @@ def _route(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, backend:
                 f"{plan.operator}: backend='cpu' was given device data; "
                 "use backend='auto', or bring the data back with to_host"
             )
-        return _on_opencl(plan, inputs, outs, resident, "the data is on the device")
+        return _on_opencl(plan, inputs, outs, dtype, resident, "the data is on the device")
     if backend == "opencl":
-        return _on_opencl(plan, inputs, outs, None, "it was asked for")
+        return _on_opencl(plan, inputs, outs, dtype, None, "it was asked for")
     if backend == "cpu":
-        return _on_cpu(plan, inputs, outs, "it was asked for")
+        return _on_cpu(plan, inputs, outs, dtype, "it was asked for")
     if isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows):
-        return _with_probes_offloaded(plan, inputs, outs)
-    return _on_cpu(plan, inputs, outs, "the data is on the host")
+        return _with_probes_offloaded(plan, inputs, outs, dtype)
+    return _on_cpu(plan, inputs, outs, dtype, "the data is on the host")
 
 
 def _first_on_device(arrays: tuple[Any, ...]) -> Any:
@@ -116,15 +108,15 @@ def _first_on_device(arrays: tuple[Any, ...]) -> Any:
     return None
 
 
-def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason: str) -> list[Any]:
+def _on_cpu(plan: Plan, inputs: Arrays, outs: Outs, dtype: DType | None, reason: str) -> list[Any]:
     if log.isEnabledFor(DEBUG):
         log.debug("%s runs on the CPU: %s", plan.operator, reason)
     compute: Callable[..., list[Any]] = backends.cpu().run
     if type(inputs[-1]) is Derived:
         inputs = (*inputs[:-1], inputs[-1].on(None))
     if outs is None or outputs.are_direct(outs, inputs):
-        return compute(plan, inputs, outs)
-    results = compute(plan, inputs, outputs.only_direct(outs, inputs))
+        return compute(plan, inputs, outs, dtype)
+    results = compute(plan, inputs, outputs.only_direct(outs, inputs), dtype)
     for i, out in enumerate(outs):
         if out is not None and out is not results[i]:
             copy = plan_copy(out.shape, results[i].strides, out.dtype, out.strides)
@@ -133,8 +125,11 @@ def _on_cpu(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, reason:
 
 
 def _on_opencl(
-    plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, resident: Any, reason: str
+    plan: Plan, inputs: Arrays, outs: Outs, dtype: DType | None, resident: Any, reason: str
 ) -> list[Any]:
+    fresh = dtype is not None and not (outs and outs[0] is not None)
+    if fresh and resident is None:
+        outs = [empty(plan.results[0].shape, dtype), *(outs or [None] * len(plan.results))[1:]]
     try:
         opencl = backends.opencl()
         queue = opencl.queue_or_default(None) if resident is None else queue_of(resident)
@@ -145,6 +140,8 @@ def _on_opencl(
         results: list[Any] = opencl.run(plan, inputs, outs, queue, resident is not None)
     except (BackendError, ValueError) as error:
         raise type(error)(f"{plan.operator}: {error}") from error.__cause__
+    if fresh and resident is not None:
+        results[0].dtype = dtype
     return results
 
 
@@ -172,19 +169,19 @@ def _why_no_accelerator() -> str | None:
 
 
 def _with_probes_offloaded(
-    plan: FindPlan | GatherPlan, inputs: tuple[Any, ...], outs: list[Any] | None
+    plan: FindPlan | GatherPlan, inputs: Arrays, outs: Outs, dtype: DType | None
 ) -> list[Any]:
     """Probe on the accelerator if there is one. Values never leave the host."""
     lookups, *others, index = inputs
     reason = "the device failed on this table" if index.offload_failed else _why_no_accelerator()
     if reason is not None:
-        return _on_cpu(plan, inputs, outs, reason)
+        return _on_cpu(plan, inputs, outs, dtype, reason)
     try:
         if isinstance(plan, FindPlan):
-            return _on_opencl(plan, inputs, outs, None, "the table is large")
+            return _on_opencl(plan, inputs, outs, None, None, "the table is large")
         find, gather = plan.split()
-        (rows,) = _on_opencl(find, (lookups, index), None, None, "the table is large")
+        (rows,) = _on_opencl(find, (lookups, index), None, None, None, "the table is large")
     except BackendError as error:
         index.offload_failed = True
-        return _on_cpu(plan, inputs, outs, str(error))
-    return _on_cpu(gather, (rows, *others, NOTHING), outs, "the values are on the host")
+        return _on_cpu(plan, inputs, outs, dtype, str(error))
+    return _on_cpu(gather, (rows, *others, NOTHING), outs, dtype, "the values are on the host")

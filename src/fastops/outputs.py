@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastops import backends
+from fastops.inputs import tensors
 from fastops.plan.arguments import show
 from fastops.plan.base import DType, Plan, Result
 
@@ -26,6 +27,18 @@ def checked(plan: Plan, out: Any) -> list[Any]:
     return [first, second]
 
 
+def _is_tensor(out: Any) -> bool:
+    return not isinstance(out, np.ndarray) and hasattr(out, "__dlpack__")
+
+
+def returned(results: list[Any], out: Any) -> list[Any]:
+    """What the caller provided comes back itself, and not an array over its memory."""
+    for i, given in enumerate(out if isinstance(out, tuple) else (out,)):
+        if given is not None:
+            results[i] = given
+    return results
+
+
 def _overlap(first: Any, second: Any) -> bool:
     if backends.on_device(first) != backends.on_device(second):
         return False
@@ -40,9 +53,12 @@ def _checked_one(operator: str, name: str, out: Any, result: Result) -> Any:
     if out is None:
         return None
     on_device = type(out) is not np.ndarray and backends.on_device(out)
+    if not on_device and _is_tensor(out):
+        out = tensors.as_target(operator, name, out)
     if not on_device and (not isinstance(out, np.ndarray) or hasattr(type(out), "mask")):
         raise TypeError(
-            f"{operator}: {name} must be a NumPy or device array, not {type(out).__name__}"
+            f"{operator}: {name} must be a NumPy array, a CPU tensor or a device array, "
+            f"not {type(out).__name__}"
         )
     if out.dtype != result.dtype:
         raise TypeError(f"{operator}: {name} has dtype {out.dtype}; the result has {result.dtype}")
@@ -72,15 +88,10 @@ def _has_gaps(dtype: DType) -> bool:
     return not covered.all()
 
 
-def relabelled(result: Any, dtype: DType) -> Any:
-    if isinstance(result, np.ndarray):
-        return result.view(dtype)
-    result.dtype = dtype
-    return result
-
-
-def dtype_in(out: Any) -> DType | None:
+def dtype_in(operator: str, out: Any) -> DType | None:
     """An `out` that is no array has none, and is refused later."""
+    if _is_tensor(out):
+        out = tensors.as_target(operator, "out", out)
     dtype = getattr(out, "dtype", None)
     return dtype if isinstance(dtype, np.dtype) else None
 

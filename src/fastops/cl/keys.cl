@@ -13,6 +13,8 @@ INLINE Key key_of(Key v, const Ordering *order) {
     Key magnitude = v & (Key)order->magnitude;
     Key key = (v < 0 ? -magnitude : magnitude) ^ (Key)order->flip;
     return (UnsignedKey)magnitude > (UnsignedKey)order->infinity ? (Key)order->nan_key : key;
+#elif WIDTH == 8
+    return (Key)((UnsignedKey)v + order->bias) ^ order->flip;  // only times have a bias
 #else
     return v ^ (Key)order->flip;
 #endif
@@ -76,7 +78,7 @@ INLINE Element lane_element(Vector v, int lane) {
 }
 
 INLINE Key lane_key(Vector v, int lane, const Ordering *order) {
-    if (FLOATING) return key_of(lane_element(v, lane), order);
+    if (FLOATING || WIDTH == 8) return key_of(lane_element(v, lane), order);
     // Integers are flipped a word at a time.
     const UnsignedKey mask = ~(UnsignedKey)0 >> 8 * (sizeof(Key) - WIDTH);
     v.words[lane * WIDTH / sizeof(Key)] ^= ((UnsignedKey)order->flip & mask) * (~(UnsignedKey)0 / mask);

@@ -44,7 +44,7 @@ INLINE long settle(Winner w, Offsets at, const Arguments *a, global const uchar 
         global const uchar *p = x + at.source + LOCATE(a->by_index, index).source;
         STORE(Element, values + (at.target + a->result_offset) * WIDTH) = raw_element(p);
     }
-    if (!FLOATING || !a->skips_nan || w.key != (Key)a->ordering.nan_key) return index;
+    if ((!FLOATING && WIDTH < 8) || !a->skips_nan || w.key != (Key)a->ordering.nan_key) return index;
     if (!a->fills) atomic_or((global int *)refused, 1);
     return a->fill;
 }

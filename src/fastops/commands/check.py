@@ -9,7 +9,7 @@ import numpy as np
 
 import fastops as fo
 from fastops import backends
-from fastops.ops.transfer import on_host
+from fastops.transfers import on_host
 
 
 class Check(NamedTuple):

@@ -25,7 +25,7 @@ from fastops.cpu.status import NO_MEMORY
 from fastops.cpu.variants import VARIANTS
 from fastops.errors import BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import CACHED_PLANS, Plan
+from fastops.plan.base import CACHED_PLANS, DType, Plan
 from fastops.plan.lookup import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
@@ -66,14 +66,18 @@ def load_all() -> Iterator[tuple[int, int]]:
         yield done, len(variants)
 
 
-def run(plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None) -> list[Any]:
-    """Fill `outs`, and a new array for each that is None."""
+def run(
+    plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None, dtype: DType | None = None
+) -> list[Any]:
+    """Fill `outs`, and a new array for each that is None. `dtype` is the first one's, if given."""
     large = plan.largest_bytes >= recycling.FRESH_BYTES
     if large and not outs and type(plan) is OneHotPlan and one_hot.prefers_zeros(plan):
         plan = plan.on_zeros
     results: list[Any] = []
-    for shape, dtype, zeroed in plan.results:
+    for shape, planned, zeroed in plan.results:
         make = zeros if zeroed else empty
+        if results or dtype is None:
+            dtype = planned
         if outs and outs[len(results)] is not None:
             results.append(outs[len(results)])
         else:

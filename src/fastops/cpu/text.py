@@ -10,7 +10,7 @@ from fastops.cpu.resolver import Resolver, resolver
 from fastops.plan.base import INT64
 from fastops.plan.indices import Indices
 from fastops.plan.lookup import Rows
-from fastops.plan.text import Strings, TextPlan
+from fastops.plan.text import Form, Strings, TextPlan
 from fastops.plan.window import Axis
 
 ENCODED_BYTES = 96 << 10  # of `U` strings in a block, so that their UTF-8 stays in the cache
@@ -28,7 +28,8 @@ def prepare(plan: TextPlan) -> Launch:
     strings = plan.strings
     if not strings.length:
         return nothing
-    block = min(max(ENCODED_BYTES // strings.width, 1), BLOCK) if strings.wide else BLOCK
+    wide = strings.form == Form.WIDE
+    block = min(max(ENCODED_BYTES // strings.width, 1), BLOCK) if wide else BLOCK
     hashes = Rows(Indices((Axis(BLOCK, 8, 1),), INT64), plan.table)
     arguments = Text(resolver(hashes), strings, block, plan.seed, library.address("strings.spans"))
     work = strings.length * (strings.width + 2 * PROBE_WORK)

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastops import backends, dispatch, outputs
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_array
-from fastops.ops.given import exact_scalar
+from fastops.inputs.given import exact_scalar
+from fastops.inputs.roles import as_compared
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan import arguments
 from fastops.plan.argminmax import Axes, plan_argminmax
@@ -40,8 +40,8 @@ def argmax(
     Parameters
     ----------
     x : array_like
-        Bool, integers, float16, bfloat16, float32 or float64. A NaN beats everything, and
-        -0.0 equals 0.0.
+        Bool, integers, times, float16, bfloat16, float32 or float64. A NaN or NaT beats
+        everything, and -0.0 equals 0.0. A column with nulls needs `nanargmax`.
     axis : int, tuple of int or None
         Several axes give the flat C-order position over them, in ascending order of axis.
         None means all.
@@ -100,7 +100,7 @@ def nanargmax(
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
-    """The indices of the largest values, skipping NaNs.
+    """The indices of the largest values, skipping NaNs, NaTs and nulls.
 
     >>> import fastops as fo
     >>> from numpy import nan
@@ -132,7 +132,7 @@ def nanargmin(
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
-    """The indices of the smallest values, skipping NaNs.
+    """The indices of the smallest values, skipping NaNs, NaTs and nulls.
 
     >>> import fastops as fo
     >>> from numpy import inf, nan
@@ -158,13 +158,14 @@ def _search(
     out: Any,
     backend: Any,
 ) -> Any:
-    if type(x) is not ndarray:
+    if type(x) is not ndarray or x.dtype.hasobject:
         if is_lazy(x):
             options = keepdims, dtype, ties, return_values, fill, out, backend
-            return backends.dask().search(_search, operator, x, axis, *options)
-        x = as_array(operator, "x", x)
+            lazy = backends.dask().search(_search, operator, x, axis, *options)
+            return ValuesIndices(*lazy) if return_values else lazy
+        x = as_compared(operator, x)
     if out is not None and dtype is None:
-        dtype = outputs.dtype_in(out[-1] if isinstance(out, tuple) and out else out)
+        dtype = outputs.dtype_in(operator, out[-1] if isinstance(out, tuple) and out else out)
     dtype = INT64 if dtype is None else arguments.dtype_of(operator, dtype)
     if fill is not None and dtype.kind in "iu":
         fill = int(exact_scalar(operator, "fill_value", fill, dtype))

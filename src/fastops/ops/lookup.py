@@ -1,23 +1,24 @@
 """HashTable and hashtable_lookup."""
 
 from types import GenericAlias
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastops import backends, dispatch
-from fastops.ops import pooled
-from fastops.ops.arrays import as_array
-from fastops.ops.given import exact
-from fastops.ops.keys import IntegerKeys, TextKeys, read_keys
-from fastops.ops.strided_slice import copy
-from fastops.ops.transfer import on_host, to_device
+from fastops import backends
+from fastops.inputs import roles, text
+from fastops.inputs.column import STRINGS
 from fastops.ops.types import Backend, Queue, ValuesHits
-from fastops.plan import arguments
 from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, INT64, DType
-from fastops.plan.lookup import plan_find, plan_lookup
+from fastops.plan.table import check_keys_shape
+from fastops.tables import pooled
+from fastops.tables.keys import IntegerKeys
+from fastops.tables.text_keys import TextKeys
+from fastops.tables.values import ArrayValues, StringValues, values_of
+
+OWN_FIELDS = "_keys", "_values"
 
 
 class HashTable:
@@ -34,37 +35,59 @@ class HashTable:
 
     Parameters
     ----------
-    keys : array_like
-        1-D, in any order: integers, str or bytes, as an array, a list, or a pandas or Arrow column.
-        Of duplicates the last wins. The table takes a snapshot.
+    keys : array_like, set or mapping
+        1-D, in any order: integers, whole floats, str or bytes, in any container. Of duplicates the
+        last wins. The table takes a snapshot. A mapping gives the values too.
     values : array_like, optional
         One row for each key. An array is held by reference, so a memory map stays on disk and
-        rows updated in place show in the next lookup. Without values, only `find` and
+        rows updated in place show in the next lookup. Strings give `S` or `U` results if they came
+        in a list or in such an array, and else objects. Without values, only `find` and
         `contains` work.
 
     Notes
     -----
-    A pickle holds the keys and the values and nothing of the hash layout.
+    A pickle holds the keys and the values and nothing of the hash layout. A subclass keeps its
+    class and its attributes.
     """
 
     __module__ = "fastops"  # the name in pickles, whatever the package's layout becomes
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
     _keys: IntegerKeys | TextKeys
+    _values: ArrayValues | StringValues | None
 
     def __init__(self, keys: ArrayLike, values: ArrayLike | None = None) -> None:
-        self._adopt("HashTable", keys, values)
+        self._adopt("HashTable", *roles.unpacked(keys, values))
         self._keys = self._keys.snapshot("HashTable")
 
     def _adopt(self, operator: str, keys: Any, values: Any) -> None:
-        self._values: Any = None
-        if values is not None:
-            rows = as_array(operator, "values", values)
-            arguments.check_movable(operator, "values", rows.dtype)
-            # A view of its own, so that reshaping the caller's array cannot move the rows.
-            self._values = rows if backends.on_device(rows) else rows.view()
-        self._keys = read_keys(operator, keys, self._values)
+        rows = None if values is None else values_of(operator, roles.read_values(operator, values))
+        column = roles.read_keys(operator, keys, has_values=rows is not None)
+        check_keys_shape(operator, column.shape, None if rows is None else rows.shape)
+        if column.kind in STRINGS:
+            self._keys = TextKeys(operator, column.kind, text.encoded(column.values, None))
+        else:
+            self._keys = IntegerKeys(operator, column.values, column.kind)
+        self._values = rows
 
-    def to_device(self, queue: Queue | None = None) -> "HashTable":
+    @classmethod
+    def _restore(cls, keys: Any, values: Any) -> Self:
+        """Pickles of subclasses name this, since their own `__init__` may take anything."""
+        table = cls.__new__(cls)
+        HashTable.__init__(table, keys, values)
+        return table
+
+    def _attributes(self) -> Any:
+        """The state that a subclass or a user added."""
+        state = self.__getstate__()
+        fields, slots = state if type(state) is tuple and len(state) == 2 else (state, None)
+        if type(fields) is not dict or not fields.keys() & OWN_FIELDS:
+            return state
+        fields = {name: value for name, value in fields.items() if name not in OWN_FIELDS}
+        if slots is not None:
+            return fields, slots
+        return fields if fields or hasattr(self, "__setstate__") else None
+
+    def to_device(self, queue: Queue | None = None) -> Self:
         """A second table: a snapshot of this one on an OpenCL device, where its results stay.
 
         >>> import fastops as fo
@@ -78,8 +101,13 @@ class HashTable:
             By default fastops' own queue on the default device.
         """
         keys = self._keys.to_device(queue)
-        values: Any = None if self._values is None else to_device(self._values, keys.queue)
-        return HashTable(keys, values)
+        values = self._values and self._values.to_device(keys.queue)
+        twin, state = self._restore(keys, values), object.__getstate__(self)
+        fields, slots = state if isinstance(state, tuple) else (state, {})
+        for name, value in (fields | slots).items():
+            if name not in OWN_FIELDS:
+                object.__setattr__(twin, name, value)
+        return twin
 
     def __len__(self) -> int:
         """The number of rows, duplicates included."""
@@ -91,7 +119,12 @@ class HashTable:
         return f"<fastops.HashTable: {len(self)} keys ({self._keys.kind or 'none'}), {rows}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HashTable, (self._keys.stored(), on_host(self._values))
+        make = HashTable if type(self) is HashTable else self._restore
+        return (
+            make,
+            (self._keys.stored(), self._values and self._values.stored()),
+            self._attributes(),
+        )
 
     @property
     def nbytes(self) -> int:
@@ -111,10 +144,11 @@ class HashTable:
         Parameters
         ----------
         lookups : array_like
-            Keys, in any shape. A null is a miss.
+            Keys, in any shape. A null, a NaN or a fraction is a miss.
         default : array_like, optional
             What a miss gives in place of zeros: a scalar, one row, or an array of the result's
-            shape.
+            shape, which has to fit the values' dtype only where it is used. A longer string
+            widens `S` or `U` values.
         out : pair of arrays or None, optional
             Where to write the values and the hits.
         backend : {"auto", "cpu", "opencl"}, optional
@@ -125,7 +159,7 @@ class HashTable:
             Values of shape ``lookups.shape + values.shape[1:]``, and bools of `lookups`' shape.
         """
         if type(lookups) is not np.ndarray and is_lazy(lookups):
-            return backends.dask().lookup(self, lookups, default, out, backend)
+            return ValuesHits(*backends.dask().lookup(self, lookups, default, out, backend))
         return self._lookup("HashTable.lookup", lookups, default, out, backend)
 
     def find(self, lookups: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
@@ -172,7 +206,8 @@ class HashTable:
         Parameters
         ----------
         lookups : array_like
-            Keys. Without `offsets`, each run along the last axis is a bag.
+            Keys. Without `offsets`, each run along the last axis is a bag. So is each list of a
+            list column or of a ragged list.
         offsets : array_like, optional
             For 1-D lookups, bag i is ``lookups[offsets[i]:offsets[i + 1]]``. They start at 0,
             never decrease and end at ``len(lookups)``.
@@ -190,44 +225,26 @@ class HashTable:
             Of the values' dtype, which must be a float. Halves accumulate in float32.
         """
         values = self._rows(pooled.OPERATOR)
-        return pooled.run(
-            self._keys.resolve(pooled.OPERATOR, lookups, backend),
-            values,
-            offsets,
-            mode,
-            weights,
-            out,
-            backend,
-        )
+        bags = self._keys.resolve(pooled.OPERATOR, lookups, backend, bags=offsets is None)
+        return pooled.run(bags, values, offsets, mode, weights, out, backend)
 
-    def _rows(self, operator: str) -> Any:
+    def _rows(self, operator: str) -> ArrayValues | StringValues:
         if self._values is None:
             raise ValueError(f"{operator}: this table has no values; use find or contains")
         return self._values
 
     def _find(self, operator: str, lookups: Any, answer: DType, out: Any, backend: Backend) -> Any:
         if type(lookups) is not np.ndarray and is_lazy(lookups):
-            return backends.dask().find(
-                self, operator.removeprefix("HashTable."), lookups, out, backend
-            )
-        keys, table, index = self._keys.resolve(operator, lookups, backend)
-        plan = plan_find(operator, keys.shape, keys.strides, keys.dtype, table, len(self), answer)
-        return dispatch.run(plan, (keys, index), out, backend)[0]
+            return backends.dask().find(self, operator, lookups, answer, out, backend)
+        keys = self._keys
+        return keys.resolve(operator, lookups, backend).find(
+            operator, keys.table.keys, answer, out, backend
+        )
 
     def _lookup(self, operator: str, lookups: Any, default: Any, out: Any, backend: Backend) -> Any:
-        values = self._rows(operator)
-        keys, table, index = self._keys.resolve(operator, lookups, backend)
-        misses, rank = dispatch.NOTHING, None
-        if default is not None:
-            misses = _default(operator, default, keys, values)
-            rank = misses.ndim
-        layout = keys.shape, keys.strides, keys.dtype
-        plan = plan_lookup(
-            operator, layout, table, values.shape, values.strides, values.dtype, rank
-        )
-        return ValuesHits(
-            *dispatch.run(plan, (keys, values, misses, index), out, backend, values.dtype)
-        )
+        values = self._values or self._rows(operator)
+        resolved = self._keys.resolve(operator, lookups, backend)
+        return ValuesHits(*values.lookup(operator, resolved, default, out, backend))
 
 
 def hashtable_lookup(
@@ -250,29 +267,5 @@ def hashtable_lookup(
     """
     operator = "hashtable_lookup"
     table = HashTable.__new__(HashTable)
-    table._adopt(operator, keys, as_array(operator, "values", values))
+    table._adopt(operator, keys, values)
     return table._lookup(operator, lookups, default, out, backend)
-
-
-def _default(operator: str, default: Any, lookups: Any, values: Any) -> Any:
-    """One C-contiguous row, or one for each lookup."""
-    row = values.shape[1:]
-    if backends.on_device(default) and default.dtype != values.dtype:
-        raise TypeError(
-            f"{operator}: default is a device array of dtype {default.dtype}; "
-            f"it must have the values' dtype, {values.dtype}"
-        )
-    converted = (
-        default
-        if backends.on_device(default)
-        else exact(operator, "default", default, values.dtype)
-    )
-    if row and not converted.shape:
-        full = np.full(row, on_host(converted))
-        return to_device(full, converted.queue) if backends.on_device(converted) else full
-    if converted.shape not in (row, lookups.shape + row):
-        raise ValueError(
-            f"{operator}: default has shape {converted.shape}; it must be a scalar, one row of "
-            f"shape {row}, or have the result's shape {lookups.shape + row}"
-        )
-    return converted if converted.flags.c_contiguous else copy(converted, backend="auto")

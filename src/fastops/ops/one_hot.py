@@ -1,20 +1,20 @@
 """one_hot."""
 
 from functools import partial
-from math import copysign
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops import backends, dispatch, outputs
+from fastops import backends, dispatch, outputs, transfers
 from fastops.errors import BadDataError
-from fastops.ops.columns import as_indices, first_outside
-from fastops.ops.given import PLAIN, exact_scalar
+from fastops.inputs.given import cache_key, exact_scalar
+from fastops.inputs.roles import as_indices
 from fastops.ops.types import Backend
 from fastops.plan import arguments
 from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, DType, cached
+from fastops.plan.indices import first_outside
 from fastops.plan.one_hot import OPERATOR, plan_one_hot
 
 _FLOAT32 = np.dtype(np.float32)
@@ -43,7 +43,7 @@ def one_hot(
     Parameters
     ----------
     indices : array_like
-        Integers or bools.
+        Integers, bools or whole floats.
     depth : int
         The length of the new axis.
     on_value, off_value : scalar
@@ -64,26 +64,27 @@ def one_hot(
     -------
     array
     """
-    if type(indices) is not np.ndarray and is_lazy(indices):
-        options = {"on_value": on_value, "off_value": off_value, "dtype": dtype, "backend": backend}
-        encode = partial(one_hot, depth=depth, axis=axis, out_of_range=out_of_range, **options)
-        return backends.dask().one_hot(encode, indices, axis, out)
-    array = as_indices(OPERATOR, "indices", indices)
+    array = indices
+    if type(array) is not np.ndarray or array.dtype.kind not in "iub":
+        if is_lazy(indices):
+            values = {"on_value": on_value, "off_value": off_value, "dtype": dtype}
+            options: Any = {"axis": axis, "out_of_range": out_of_range, "backend": backend}
+            encode = partial(one_hot, depth=depth, **values, **options)
+            return backends.dask().one_hot(encode, indices, axis, out)
+        array, indices = as_indices(OPERATOR, "indices", indices, labels=True)
     if dtype is None and out is not None:
-        dtype = outputs.dtype_in(out)
-    plain = type(on_value) in PLAIN and type(off_value) in PLAIN
+        dtype = outputs.dtype_in(OPERATOR, out)
+    keys: Any = on_value, off_value
+    if type(on_value) is not int or type(off_value) is not int:
+        keys = cache_key(on_value), cache_key(off_value)
+    plain = None not in keys
     if dtype is not None:
         dtype = arguments.dtype_of(OPERATOR, dtype)
     elif plain:
         dtype = BOOL if type(on_value) is bool else _FLOAT32
     else:
         dtype = _default_dtype(on_value, off_value)
-    if plain:
-        # 0.0 and -0.0 are equal as cache keys, so their signs are part of the key.
-        signs = on_value or copysign(1, on_value), off_value or copysign(1, off_value)
-        on, off = _recent_values(on_value, off_value, dtype, signs)
-    else:
-        on, off = _values(on_value, off_value, dtype)
+    on, off = (_recent_values if plain else _values)(on_value, off_value, dtype, keys)
     plan = plan_one_hot(
         array.shape, array.strides, array.dtype, depth, axis, dtype, on, off, out_of_range
     )
@@ -91,7 +92,7 @@ def one_hot(
         return dispatch.run(plan, (array,), out, backend, dtype)[0]
     except BadDataError:
         raise IndexError(
-            f"{OPERATOR}: {first_outside(OPERATOR, indices, 0, plan.depth)}; "
+            f"{OPERATOR}: {first_outside(transfers.on_host(indices), 0, plan.depth)}; "
             f"out_of_range='raise' allows only [0, {plan.depth})"
         ) from None
 

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike, NDArray
 
 from fastops import dispatch
-from fastops.ops.arrays import as_array
+from fastops.inputs.roles import as_moved
 from fastops.ops.types import Backend
 from fastops.plan.arguments import integers
 from fastops.plan.strided_slice import OPERATOR, plan_copy, plan_strided_slice
@@ -59,7 +59,7 @@ def strided_slice(
     array
         C-contiguous. With every axis shrunk, it is 0-d.
     """
-    array = as_array(OPERATOR, "x", x)
+    array = as_moved(OPERATOR, "x", x)
     plan = plan_strided_slice(
         array.shape,
         array.strides,
@@ -96,6 +96,6 @@ def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
     -------
     array
     """
-    array = as_array("copy", "x", x)
+    array = as_moved("copy", "x", x)
     plan = plan_copy(array.shape, array.strides, array.dtype)
     return dispatch.run(plan, (array,), out, backend, array.dtype)[0]

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastops import dispatch, outputs
+from fastops import dispatch, outputs, transfers
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_array
-from fastops.ops.columns import as_indices, first_outside
+from fastops.inputs.roles import as_indices, as_moved
 from fastops.ops.types import Backend
+from fastops.plan.indices import first_outside
 from fastops.plan.lookup import plan_take
 
 
@@ -47,7 +48,9 @@ def take(
         Of shape ``x.shape[:axis] + indices.shape + x.shape[axis + 1:]``. A result with no axes
         is a NumPy scalar.
     """
-    data, rows = as_array("take", "x", x), as_indices("take", "indices", indices)
+    data, rows = as_moved("take", "x", x), indices
+    if type(rows) is not ndarray or rows.dtype.kind not in "iu":
+        rows, indices = as_indices("take", "indices", indices)
     plan = plan_take(
         data.shape, data.strides, data.dtype, rows.shape, rows.strides, rows.dtype, axis
     )
@@ -56,7 +59,7 @@ def take(
     except BadDataError:
         length = plan.rows.limit
         raise IndexError(
-            f"take: {first_outside('take', indices, -length, length)}; "
+            f"take: {first_outside(transfers.on_host(indices), -length, length)}; "
             f"an axis of length {length} allows [{-length}, {length})"
         ) from None
     return (results if plan.results[0].shape else outputs.as_scalars(results, out))[0]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from fastops import dispatch
-from fastops.ops.arrays import as_array
+from fastops.inputs.roles import as_compared
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan.top_k import OPERATOR, plan_top_k
 
@@ -28,8 +28,8 @@ def top_k(
     Parameters
     ----------
     x : array_like
-        Bool, integers, float16, bfloat16, float32 or float64. NaN comes last in both modes, and
-        equal values come in index order.
+        Bool, integers, times, float16, bfloat16, float32 or float64. NaN, NaT and nulls come last
+        in both modes, and equal values come in index order.
     k : int
         From 0 to the length of the axis. With OpenCL, at most 1024.
     axis : int
@@ -43,6 +43,6 @@ def top_k(
     ValuesIndices
         Both have `x`'s shape with k along the axis. The indices are int64.
     """
-    array = as_array(OPERATOR, "x", x)
+    array = as_compared(OPERATOR, x)
     plan = plan_top_k(array.shape, array.strides, array.dtype, k, axis, mode)
     return ValuesIndices(*dispatch.run(plan, (array, dispatch.NOTHING), out, backend, array.dtype))

@@ -1,14 +1,10 @@
 """to_device and to_host."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
 
-from fastops import backends, dispatch, outputs
-from fastops.ops.arrays import as_array
+from fastops import backends, transfers
+from fastops.inputs.roles import as_moved
 from fastops.ops.types import Array, DeviceArray, Queue
-from fastops.plan import arguments
-from fastops.plan.base import Plan, Result
 
 
 def to_device(x: ArrayLike | DeviceArray, queue: Queue | None = None) -> DeviceArray:
@@ -30,14 +26,7 @@ def to_device(x: ArrayLike | DeviceArray, queue: Queue | None = None) -> DeviceA
     -------
     pyopencl.array.Array
     """
-    array = as_array("to_device", "x", x)
-    arguments.check_movable("to_device", "x", array.dtype)
-    opencl = backends.opencl()
-    if backends.on_device(array):
-        queue = dispatch.queue_of(array) if queue is None else queue
-        if opencl.queue_or_default(queue).context != array.context:
-            array = to_host(array)
-    result: DeviceArray = opencl.to_device(array, opencl.queue_or_default(queue))
+    result: DeviceArray = transfers.to_device(as_moved("to_device", "x", x), queue)
     return result
 
 
@@ -63,14 +52,5 @@ def to_host(d: DeviceArray, *, out: Array | None = None) -> Array:
         raise TypeError(f"to_host: d must be a pyopencl.array.Array, not {type(d).__name__}")
     if backends.on_device(out):
         raise TypeError("to_host: out must be a NumPy array, not a device array")
-    d = as_array("to_host", "d", d)
-    arguments.check_movable("to_host", "d", d.dtype)
-    plan, fetch = Plan("to_host", (Result(d.shape, d.dtype),)), backends.opencl().to_host
-    result: Array = outputs.filled(
-        plan, outputs.checked(plan, out), lambda outs: [fetch(d, outs[0], dispatch.queue_of(d))]
-    )[0]
+    result: Array = transfers.to_host(as_moved("to_host", "d", d), out)
     return result
-
-
-def on_host(array: Any) -> Any:
-    return to_host(array) if backends.on_device(array) else array

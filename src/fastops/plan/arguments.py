@@ -23,12 +23,20 @@ def is_lazy(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None
 
 
+def lazy_advice(value: Any) -> str:
+    to_array = next(
+        (name for name in ("to_dask_array", "to_dataarray") if hasattr(value, name)), ""
+    )
+    first = f"turn it into an array with .{to_array}(), and then " if to_array else ""
+    return (
+        "is backed by Dask, and is never computed silently; "
+        f"{first}compute it, or call the operator on each block with map_blocks"
+    )
+
+
 def refuse_lazy(operator: str, name: str, value: Any) -> None:
     if is_lazy(value):
-        raise TypeError(
-            f"{operator}: {name} is backed by Dask, and is never computed silently; "
-            f"compute it first, or call {operator} on each block with map_blocks"
-        )
+        raise TypeError(f"{operator}: {name} {lazy_advice(value)}")
 
 
 def integer(operator: str, name: str, value: Any) -> int:

@@ -1,7 +1,10 @@
 """How an array of indices or keys is read: in C order, by mathematical value."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastops.plan.arguments import show
 from fastops.plan.base import DType, Shape
 from fastops.plan.window import Window, c_strides, size, window_of
 
@@ -31,5 +34,12 @@ def plan_indices(
     operator: str, name: str, shape: Shape, strides: Shape, dtype: DType, allow_bool: bool = False
 ) -> Indices:
     if dtype.kind not in ("biu" if allow_bool else "iu"):
-        raise TypeError(f"{operator}: {name} has dtype {dtype}; an integer dtype is required")
+        raise TypeError(f"{operator}: {name} has dtype {dtype}; cast it to integers")
     return Indices(window_of(shape, strides, c_strides(shape)), dtype)
+
+
+def first_outside(indices: Any, low: int, high: int) -> str:
+    """Names the first index outside [low, high), for an error message."""
+    numbers = indices.astype(np.int8) if indices.dtype.kind == "b" else indices
+    position = np.unravel_index(np.argmax((numbers < low) | (numbers >= high)), numbers.shape)
+    return f"indices[{', '.join(map(str, position)) or '()'}] is {show(int(numbers[position]))}"

@@ -146,7 +146,7 @@ def plan_lookup(
     default_rank: int | None,
 ) -> GatherPlan:
     arguments.check_movable(operator, "values", dtype)
-    rows = Rows(plan_indices(operator, "lookups", *lookup_layout), table, limit=shape[0])
+    rows = Rows(plan_indices(operator, "lookups", *lookup_layout, True), table, limit=shape[0])
     values = Result(lookup_shape(operator, lookup_layout[0], shape), dtype)
     results = values, Result(lookup_layout[0], BOOL)
     return _plan_gather(operator, results, rows, shape, strides, 0, default_rank)
@@ -162,5 +162,5 @@ def plan_find(
     limit: int,
     answer: DType,
 ) -> FindPlan:
-    indices = plan_indices(operator, "lookups", shape, strides, dtype)
+    indices = plan_indices(operator, "lookups", shape, strides, dtype, allow_bool=True)
     return FindPlan(operator, (Result(shape, answer),), Rows(indices, table, limit))

@@ -1,7 +1,8 @@
 """Order-preserving integer keys, which give every comparable dtype and direction one kernel.
 
 A kernel reads an element's bits as a signed integer ``v`` of the same width, and the highest
-key wins. For integers the key is ``v ^ flip``. For floats::
+key wins. For integers the key is ``(v + bias) ^ flip``. Only times have a bias: NaT is the lowest
+integer, and a bias of -1 wraps it around to the other end. For floats::
 
     m = v & magnitude
     key = nan_key if unsigned(m) > infinity else (-m if v < 0 else m) ^ flip
@@ -28,6 +29,7 @@ class Ordering(NamedTuple):
     floating: bool
     swapped: bool  # the bytes are in the other order
     flip: int
+    bias: int
     magnitude: int
     infinity: int
     nan_key: int
@@ -41,18 +43,21 @@ class Ordering(NamedTuple):
 @cached
 def ordering(operator: str, dtype: DType, smallest: bool, nan_wins: bool) -> Ordering:
     width, swapped = dtype.itemsize, not dtype.isnative
-    if dtype.kind not in "biu" and dtype.name not in INFINITY_BITS:
+    if dtype.kind not in "biuMm" and dtype.name not in INFINITY_BITS:
         raise TypeError(
-            f"{operator}: x has dtype {dtype}; only bool, integers, float16, bfloat16, float32 "
-            "and float64 can be compared"
+            f"{operator}: x has dtype {dtype}; only bool, integers, times, float16, bfloat16, "
+            "float32 and float64 can be compared"
         )
     top = (1 << (8 * width - 1)) - 1
     flip = -1 if smallest else 0
     if dtype.kind == "b":
-        return Ordering(1, True, False, flip, -1, 0, top ^ flip, flip or top)
+        return Ordering(1, True, False, flip, 0, -1, 0, top ^ flip, flip or top)
     if dtype.kind in "iu":
         sign = ~top if dtype.kind == "u" else 0
-        return Ordering(width, False, swapped, flip ^ sign, 0, 0, 0, top)
+        return Ordering(width, False, swapped, flip ^ sign, 0, 0, 0, 0, top)
+    if dtype.kind in "Mm":
+        bias, nan_key = -(nan_wins != smallest), top if nan_wins else ~top
+        return Ordering(width, False, swapped, flip, bias, 0, 0, nan_key, top)
     infinity = INFINITY_BITS[dtype.name]
     nan_key, ceiling = (top, top) if nan_wins else (~top, infinity + flip)
-    return Ordering(width, True, swapped, flip, top, infinity, nan_key, ceiling)
+    return Ordering(width, True, swapped, flip, 0, top, infinity, nan_key, ceiling)

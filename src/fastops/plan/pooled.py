@@ -77,7 +77,7 @@ def plan_pooled(
     return PooledPlan(
         OPERATOR,
         (Result(new_shape, dtype),),
-        rows=Rows(plan_indices(OPERATOR, "lookups", *lookups), table, limit=shape[0]),
+        rows=Rows(plan_indices(OPERATOR, "lookups", *lookups, True), table, limit=shape[0]),
         bags=math.prod(new_shape[: len(new_shape) - len(shape) + 1]),
         offsets=offsets and plan_indices(OPERATOR, "offsets", *offsets),
         weights=weights and weights[2],

@@ -79,7 +79,7 @@ def bucket_count(keys: int) -> int:
 
 @cached
 def plan_build(operator: str, shape: Shape, strides: Shape, dtype: DType) -> BuildPlan:
-    keys = plan_indices(operator, "keys", shape, strides, dtype)
+    keys = plan_indices(operator, "keys", shape, strides, dtype, allow_bool=True)
     table = Table(bucket_count(shape[0]), shape[0], keys.signed)
     # One spare bucket lets a back end start the index on a cache line.
     index = Result((table.nbytes + BUCKET_BYTES,), UINT8)

@@ -5,6 +5,7 @@ its hash is then compared with that row's bytes.
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -16,17 +17,27 @@ from fastops.plan.table import Table
 PIECE_BYTES = 32
 # Found rows are a temporary, so they are kept narrow. No table has a row this high.
 NO_ROW = np.uint32(2**32 - 1)
+INLINE_BYTES = 12  # an Arrow view holds a string up to this long itself
+
+
+class Form(IntEnum):
+    """How strings lie in two arrays, (data, offsets)."""
+
+    PADDED = 0  # NumPy's `S`: fixed widths that end in NULs
+    WIDE = 1  # NumPy's `U`: the same, with four bytes a character
+    OFFSETS = 2  # each string has a start and an end in `offsets`
+    VIEWS = 3  # Arrow's views. `offsets` has the address and the size of each of their buffers.
 
 
 class Strings(NamedTuple):
-    """How a 1-D run of strings lies in two arrays, (data, offsets)."""
+    """A 1-D run of strings."""
 
+    form: int
     length: int
-    nbytes: int  # from the first string's start to the end of the data
-    offset_width: int = 0  # 4 or 8; or 0 for fixed-width strings that end in NULs, with these:
-    width: int = 0
+    nbytes: int  # from the first string's start to the end of the data; for views, of `offsets`
+    width: int = 0  # of a string or of an offset, as is the stride
     stride: int = 0
-    wide: bool = False  # NumPy's `U`: four bytes a character
+    trims: bool = False  # trailing NULs do not count
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +45,7 @@ class TextPlan(Plan):
     """Takes (data, offsets), and then what its step says:
 
     - "measure" gives (lengths, hashes);
-    - "pack" takes (new offsets) and gives (new data);
+    - "pack" takes (new offsets) and writes the strings there in (new data);
     - "find" takes (key data, key offsets, index) and gives (rows), NO_ROW for a miss.
     """
 
@@ -49,7 +60,7 @@ def plan_measure(operator: str, strings: Strings, seed: int) -> TextPlan:
 
 
 def plan_pack(operator: str, strings: Strings, nbytes: int) -> TextPlan:
-    return TextPlan(operator, (Result((nbytes + PIECE_BYTES,), UINT8, True),), "pack", strings)
+    return TextPlan(operator, (Result((nbytes,), UINT8),), "pack", strings)
 
 
 @cached

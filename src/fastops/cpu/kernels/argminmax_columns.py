@@ -73,7 +73,7 @@ def _unfold(a: Search, results: int, keys: int, indices: int) -> None:
 
 def columns(width: int, floating: bool) -> Callable[..., int]:
     kind, narrow = vector(width), vector(width, WORD_LANES)
-    keys_of = key_function(floating)
+    keys_of = key_function(width, floating)
     floor = -(1 << (8 * width - 1))
     carve = carver(WINNERS_BYTES, WINNERS_BYTES, RUNNING_BYTES, STAGED_ROWS_BYTES, FINISHING_BYTES)
 

@@ -45,7 +45,11 @@ BLOCKS_BYTES = SHORT_ROW * VECTOR_BYTES
 
 def long_rows(width: int, floating: bool) -> Callable[..., int]:
     """Vectors run along a reduced axis."""
-    kind, keys_of, top_keys = vector(width), key_function(floating), top_finder(width, floating)
+    kind, keys_of, top_keys = (
+        vector(width),
+        key_function(width, floating),
+        top_finder(width, floating),
+    )
     element = SIGNED[width]
     carve = carver(WINNERS_BYTES, WINNERS_BYTES, STAGED_BYTES, FINISHING_BYTES)
 
@@ -154,7 +158,7 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
 def short_rows(width: int, floating: bool) -> Callable[..., int]:
     """Rows of a few elements are transposed, so that each lane follows a row of its own."""
     kind, wide = vector(width), vector(8, VECTOR_BYTES // width)
-    keys_of = key_function(floating)
+    keys_of = key_function(width, floating)
     lanes = kind.lanes
     carve = carver(WINNERS_BYTES, WINNERS_BYTES, BLOCKS_BYTES, FINISHING_BYTES)
 

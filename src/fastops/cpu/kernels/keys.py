@@ -16,6 +16,12 @@ def _integer_keys(value: Vec, order: Ordering) -> Vec:
 
 
 @helper
+def _biased_keys(value: Vec, order: Ordering) -> Vec:
+    """Times are the only elements with a bias, and they have 8 bytes."""
+    return (value + order.bias) ^ order.flip
+
+
+@helper
 def _float_keys(value: Vec, order: Ordering) -> Vec:
     magnitude = value & order.magnitude
     key = select(value < 0, (magnitude ^ -1) + 1, magnitude) ^ order.flip
@@ -27,9 +33,9 @@ def _unsigned_maximum(x: Vec, y: Vec) -> Vec:
     return select(below(x, y), y, x)
 
 
-def key_function(floating: bool) -> Any:
+def key_function(width: int, floating: bool) -> Any:
     """`keys_of(value, ordering)` turns a vector of elements into keys."""
-    return _float_keys if floating else _integer_keys
+    return _float_keys if floating else _biased_keys if width == 8 else _integer_keys
 
 
 @cache
@@ -38,7 +44,7 @@ def top_finder(width: int, floating: bool) -> Any:
 
     The vectors lie at `start`, `start + VECTOR_BYTES` and so on before `last`, and at `last`.
     """
-    kind, keys_of = vector(width), key_function(floating)
+    kind, keys_of = vector(width), key_function(width, floating)
 
     # Vectors come in pairs, so that a running maximum's latency does not set the pace.
     @helper

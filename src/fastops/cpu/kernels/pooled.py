@@ -50,7 +50,7 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
     width = int(format[-2:]) // 8
     sum_width = width if takes_maximum else max(width, 4)
     kind, weight_type = vector(sum_width), SIGNED[sum_width]
-    lanes, keys_of = kind.lanes, key_function(True)
+    lanes, keys_of = kind.lanes, key_function(sum_width, True)
     stored = vector(width, lanes)
     widen, narrow = floats.CONVERSIONS[format] if sum_width > width else (floats.unchanged,) * 2
     carve = carver(ROWS_BYTES, ROWS_BYTES, ROW_BYTES, ROW_BYTES, RESOLVING_BYTES)

@@ -29,8 +29,11 @@ from fastops.cpu.kernels.simd import (
 from fastops.cpu.status import BAD_DATA, DONE
 from fastops.cpu.target import READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.text import Text
-from fastops.plan.text import PIECE_BYTES, Strings
+from fastops.plan.text import INLINE_BYTES, PIECE_BYTES, Form, Strings
 
+SMALLEST_PAGE = 4096
+VIEW_BYTES = PLACE_BYTES = 16
+PADDED, WIDE, OFFSETS, VIEWS = map(int, Form)
 PIECE = vector(1, PIECE_BYTES)
 CHARACTERS = vector(4)
 LANES = CHARACTERS.lanes
@@ -38,18 +41,18 @@ LETTERS = vector(1, LANES)
 
 
 @helper
-def readable(address: int, size: int, limit: int, spare: int) -> int:
-    """Where a whole piece of a string with `size` left can be read. Memory ends at `limit`."""
-    if address + PIECE_BYTES <= limit:
+def readable(address: int, size: int, spare: int) -> int:
+    """Where a whole piece of a string with `size` left can be read: in place, within one page."""
+    if address % SMALLEST_PAGE <= SMALLEST_PAGE - PIECE_BYTES:
         return address
     copy_short(spare, address, min(size, PIECE_BYTES))
     return spare
 
 
 @helper
-def piece_at(address: int, size: int, limit: int) -> Vec:
+def piece_at(address: int, size: int) -> Vec:
     """The next bytes of a string with `size` left, padded with zeros."""
-    piece = load(PIECE, readable(address, size, limit, scratch(PIECE_BYTES)))
+    piece = load(PIECE, readable(address, size, scratch(PIECE_BYTES)))
     return select(lane_numbers(PIECE) < min(size, PIECE_BYTES), piece, 0)
 
 
@@ -72,13 +75,11 @@ def _from_offsets(
     a: Strings, data: int, offsets: int, first: int, count: int, starts: int, sizes: int
 ) -> int:
     for i in range(count):
-        if a.offset_width == 4:
-            start, end = (
-                load(int32, offsets + 4 * (first + i)),
-                load(int32, offsets + 4 * (first + i + 1)),
-            )
+        bounds = offsets + (first + i) * a.stride
+        if a.width == 4:
+            start, end = load(int32, bounds), load(int32, bounds + 4)
         else:
-            start, end = word(offsets, first + i), word(offsets, first + i + 1)
+            start, end = word(bounds, 0), word(bounds, 1)
         if not 0 <= start <= end <= a.nbytes:
             return BAD_DATA
         set_word(starts, i, data + start)
@@ -87,11 +88,28 @@ def _from_offsets(
 
 
 @helper
-def _unpadded_size(start: int, width: int, limit: int) -> int:
+def _from_views(
+    a: Strings, views: int, buffers: int, first: int, count: int, starts: int, sizes: int
+) -> int:
+    """Short and long strings alternate at random, so neither takes a branch."""
+    for i in range(count):
+        view = views + (first + i) * VIEW_BYTES
+        size, buffer, start = load(uint32, view), load(uint32, view + 8), load(uint32, view + 12)
+        inline, known = size <= INLINE_BYTES, buffer * PLACE_BYTES < a.nbytes
+        place = select(known, buffers + buffer * PLACE_BYTES, view)
+        if not (inline | (known & (start + size <= word(place, 1)))):
+            return BAD_DATA
+        set_word(starts, i, select(inline, view + 4, word(place, 0) + start))
+        set_word(sizes, i, size)
+    return DONE
+
+
+@helper
+def _unpadded_size(start: int, width: int) -> int:
     size = 0
     for offset in range(0, width, PIECE_BYTES):
         prefetch(start + offset + READ_AHEAD_BYTES)
-        used = bits(piece_at(start + offset, width - offset, limit) != 0)
+        used = bits(piece_at(start + offset, width - offset) != 0)
         size = select(used != 0, offset + highest_bit(used) + 1, size)
     return size
 
@@ -119,21 +137,27 @@ def spans() -> Callable[..., int]:
     ) -> int:
         a = load(Text, arguments).strings
         data = word(arrays, 0)
-        if a.offset_width:
-            return _from_offsets(a, data, word(arrays, 1), first, count, starts, sizes)
+        if a.form >= OFFSETS:
+            if a.form == VIEWS:
+                status = _from_views(a, data, word(arrays, 1), first, count, starts, sizes)
+            else:
+                status = _from_offsets(a, data, word(arrays, 1), first, count, starts, sizes)
+            for i in range(count if a.trims and status == DONE else 0):
+                set_word(sizes, i, _unpadded_size(word(starts, i), word(sizes, i)))
+            return status
         limit = data + a.nbytes
         for i in range(count):
             start = data + (first + i) * a.stride
-            if not a.wide:
+            if a.form == PADDED:
                 set_word(starts, i, start)
-                set_word(sizes, i, _unpadded_size(start, a.width, limit))
+                set_word(sizes, i, _unpadded_size(start, a.width))
                 continue
             # Each string has a place of its own, so none has to wait for the last one's size.
             place, size = encoded + i * a.width, -1
             if start + a.width + VECTOR_BYTES <= limit:
                 size = _encode_ascii(place, start, a.width)
             if size < 0:
-                size = _encode(place, start, (_unpadded_size(start, a.width, limit) + 3) >> 2)
+                size = _encode(place, start, (_unpadded_size(start, a.width) + 3) >> 2)
             set_word(starts, i, place)
             set_word(sizes, i, size)
         return DONE

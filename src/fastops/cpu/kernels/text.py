@@ -21,7 +21,7 @@ from fastops.cpu.kernels.intrinsics import (
 from fastops.cpu.kernels.lookup import ROWS_BYTES
 from fastops.cpu.kernels.memory import copy_bytes
 from fastops.cpu.kernels.simd import bits, select
-from fastops.cpu.kernels.strings import PIECE, piece_at, readable
+from fastops.cpu.kernels.strings import PIECE, WIDE, piece_at, readable
 from fastops.cpu.kernels.table import RESOLVING_BYTES
 from fastops.cpu.kernels.workspace import carver, room_for
 from fastops.cpu.status import DONE, NO_MEMORY
@@ -29,20 +29,19 @@ from fastops.cpu.text import Text
 from fastops.plan.table import MIX_1, MIX_2
 from fastops.plan.text import PIECE_BYTES
 
-NO_LIMIT = 2**62
 AHEAD = 16
 FINDING = ROWS_BYTES, ROWS_BYTES, RESOLVING_BYTES
 _carve_finding = carver(*FINDING)
 
 
 @helper
-def _hash_all(seed: int, starts: int, sizes: int, count: int, limit: int, hashes: int) -> None:
+def _hash_all(seed: int, starts: int, sizes: int, count: int, hashes: int) -> None:
     """Every factor depends on the seed, so no two strings collide under all seeds."""
     words, secret = scratch(PIECE_BYTES), folded_product(seed, MIX_1)
     for i in range(count):
         size, state = word(sizes, i), seed
         for offset in range(0, size, PIECE_BYTES):
-            store(words, piece_at(word(starts, i) + offset, size - offset, limit))
+            store(words, piece_at(word(starts, i) + offset, size - offset))
             state = folded_product(word(words, 0) ^ secret, word(words, 1) ^ state)
             state = folded_product(word(words, 2) ^ secret, word(words, 3) ^ state)
         set_word(hashes, i, folded_product(state ^ MIX_2, size ^ secret))
@@ -57,10 +56,9 @@ def _measure(
     count: int,
     starts: int,
     sizes: int,
-    limit: int,
 ) -> None:
     copy_bytes(word(arrays, 2) + 8 * first, sizes, 8 * count)
-    _hash_all(load(Text, arguments).seed, starts, sizes, count, limit, word(arrays, 3) + 8 * first)
+    _hash_all(load(Text, arguments).seed, starts, sizes, count, word(arrays, 3) + 8 * first)
 
 
 @helper
@@ -72,7 +70,6 @@ def _pack(
     count: int,
     starts: int,
     sizes: int,
-    limit: int,
 ) -> None:
     for i in range(count):
         start, end = word(word(arrays, 2), first + i), word(word(arrays, 2), first + i + 1)
@@ -88,13 +85,12 @@ def _find(
     count: int,
     starts: int,
     sizes: int,
-    limit: int,
 ) -> None:
     a = load(Text, arguments)
     keys, offsets = word(arrays, 2), word(arrays, 3)
     hashes, rows, resolving = _carve_finding(space)
     spare = scratch(PIECE_BYTES)
-    _hash_all(a.seed, starts, sizes, count, limit, hashes)
+    _hash_all(a.seed, starts, sizes, count, hashes)
     call(a.resolver.resolve, (arguments, hashes, word(arrays, 4), resolving, 0, count, rows))
     for i in range(count):
         prefetch(offsets + 8 * word(rows, min(i + 2 * AHEAD, count - 1)))
@@ -105,7 +101,7 @@ def _find(
         key = word(offsets, max(row, 0))
         differs = (word(offsets, row + 1) - key) ^ size
         for offset in range(0, 0 if differs else size, PIECE_BYTES):
-            theirs = readable(word(starts, i) + offset, size - offset, limit, spare)
+            theirs = readable(word(starts, i) + offset, size - offset, spare)
             unequal = bits(load(PIECE, keys + key + offset) != load(PIECE, theirs))
             differs |= unequal & ((1 << min(size - offset, PIECE_BYTES)) - 1)
         store_as(int32, word(arrays, 5) + 4 * (first + i), select(differs != 0, -1, row))
@@ -118,10 +114,9 @@ def text(step: str) -> Callable[..., int]:
     def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Text, arguments)
         starts, sizes, finding = carve(space)
-        encoded = malloc(a.strings.wide * a.block * a.strings.width + PIECE_BYTES)
+        encoded = malloc((a.strings.form == WIDE) * a.block * a.strings.width + PIECE_BYTES)
         if not encoded:
             return NO_MEMORY
-        limit = NO_LIMIT if a.strings.wide else word(arrays, 0) + a.strings.nbytes
         status = DONE
         for number in range(first, end):
             start = number * a.block
@@ -129,7 +124,7 @@ def text(step: str) -> Callable[..., int]:
             status = call(a.find_spans, (arguments, arrays, start, count, starts, sizes, encoded))
             if status != DONE:
                 break
-            handle(arguments, arrays, finding, start, count, starts, sizes, limit)
+            handle(arguments, arrays, finding, start, count, starts, sizes)
         free(encoded)
         return status
 

@@ -18,7 +18,7 @@ from fastops.cpu.top_k import COLUMN_BYTES, TopK, rank_fields
 
 def columns(width: int, floating: bool) -> Callable[..., int]:
     kind, element = vector(width), SIGNED[width]
-    lanes, keys_of, emit = kind.lanes, key_function(floating), emitter(width)
+    lanes, keys_of, emit = kind.lanes, key_function(width, floating), emitter(width)
     unsigned = (1 << min(8 * width, 63)) - 1
     two_bytes, fields = width == 1, rank_fields(width)
 

@@ -51,7 +51,7 @@ STAGED_BYTES = MAX_BLOCK_BYTES + VECTOR_BYTES
 def rows(width: int, floating: bool) -> Callable[..., int]:
     kind, element = vector(width), SIGNED[width]
     lanes, floor = kind.lanes, -(1 << (8 * width - 1))
-    keys_of, top_keys = key_function(floating), top_finder(width, floating)
+    keys_of, top_keys = key_function(width, floating), top_finder(width, floating)
     threshold, prune, sort = threshold_finder(width), pruner(width), sorter(width)
     kth_lane, emit = lane_ranker(width), emitter(width)
     carve = carver(STAGED_BYTES, VECTORS_BYTES)

@@ -1,19 +1,27 @@
 """The operators on Dask arrays: each block runs the ordinary operator, and nothing is computed."""
 
+import contextlib
+import hashlib
+import mmap
+import pickle
 import uuid
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
 from fastops import backends
-from fastops.ops.given import exact
-from fastops.ops.types import ValuesHits, ValuesIndices
+from fastops.inputs.given import exact, read_given
 from fastops.plan.argminmax import reduced_axes
 from fastops.plan.arguments import is_lazy
+from fastops.plan.base import BOOL, DType
+from fastops.tables.values import check_default_shape
+
+LOOKUP = "HashTable.lookup"
 
 
 def _checked(operator: str, x: Any, out: Any) -> Any:
@@ -21,7 +29,8 @@ def _checked(operator: str, x: Any, out: Any) -> Any:
         raise TypeError(f"{operator}: out cannot be used with a Dask array, whose result is lazy")
     array = x if isinstance(x, da.Array) else getattr(x, "data", None)  # as xarray holds one
     if not isinstance(array, da.Array):
-        raise TypeError(f"{operator}: {type(x).__name__} is not a Dask array; use to_dask_array()")
+        method = "to_dataarray" if hasattr(x, "to_dataarray") else "to_dask_array"
+        raise TypeError(f"{operator}: {type(x).__name__} is not a Dask array; use {method}()")
     return array
 
 
@@ -36,10 +45,12 @@ def search(
 ) -> Any:  # fmt: skip
     """Each block gives candidates (value, index), and a tree of the same operator merges them."""
     x = _checked(operator, x, out)
-    if np.isnan(x.shape).any():
-        raise ValueError(f"{operator}: x has chunks of unknown size; call x.compute_chunk_sizes()")
     axes = tuple(reduced_axes(operator, x.shape, axis))
     extents = tuple(x.shape[i] for i in axes)
+    if np.isnan(extents).any():
+        raise ValueError(
+            f"{operator}: x has chunks of unknown size along the axis; call x.compute_chunk_sizes()"
+        )
     empty = _sample(x, (0, *extents))
     index_dtype = run(
         operator,
@@ -59,7 +70,7 @@ def search(
         return run(operator, block, over, True, kind, ties, values, blank, None, backend)
 
     # Blocks that are empty along a reduced axis have no candidate.
-    x = x.rechunk({i: tuple(filter(None, x.chunks[i])) for i in axes})
+    x = x.rechunk({i: tuple(filter(None, x.chunks[i])) for i in axes if 0 in x.chunks[i]})
     if all(x.numblocks[i] == 1 for i in axes) and not return_values:
         whole = partial(best, over=axes, kind=index_dtype, blank=fill, values=False)
         chunks = tuple((1,) if i in axes else c for i, c in enumerate(x.chunks))
@@ -81,7 +92,7 @@ def search(
         partial(_settle, best, axes, index_dtype, fill), meta=np.empty((0,) * x.ndim, index_dtype)
     )
     results = [part if keepdims else part.squeeze(axes) for part in (winners["value"], indices)]
-    return ValuesIndices(*results) if return_values else results[1]
+    return results if return_values else results[1]
 
 
 def _candidates(
@@ -126,9 +137,22 @@ def one_hot(encode: Callable[..., Any], indices: Any, axis: Any, out: Any) -> An
     return indices.map_blocks(encode, new_axis=position, chunks=chunks, meta=sample)
 
 
+def _token(table: Any) -> str:
+    """Equal for equal contents, so that Dask shares the work, but not across a change of values."""
+    memory = getattr(table._values, "memory", None)
+    mapped = memory and isinstance(memory.owner, mmap.mmap) and memoryview(memory.owner).readonly
+    digest = hashlib.sha256()
+    with contextlib.suppress(pickle.PicklingError, TypeError):  # threads need no pickle
+        # A read-only file may be huge, so it stands for itself.
+        state = (type(table), table._attributes(), table._values.identity) if mapped else table
+        digest.update(cloudpickle.dumps(state, 5, lambda buffer: digest.update(buffer.raw())))
+        return digest.hexdigest()[:32]
+    return uuid.uuid4().hex
+
+
 def _shipped(table: Any) -> Any:
     """The table as one node of the graph, which a worker fetches once and keeps."""
-    key = f"hashtable-{uuid.uuid4().hex}"
+    key = f"hashtable-{_token(table)}"
     return Delayed(key, {key: table})
 
 
@@ -138,49 +162,53 @@ def _on_host(operator: str, sample: Any) -> Any:
     return sample
 
 
-def _ask(block: Any, table: Any, method: str, backend: Any) -> Any:
-    return getattr(table, method)(block, backend=backend)
+def _found(block: Any, table: Any, operator: str, answer: DType, backend: Any) -> Any:
+    """Not through the public method: a subclass's own has already seen the whole array."""
+    return table._find(operator, block, answer, None, backend)
 
 
-def find(table: Any, method: str, lookups: Any, out: Any, backend: Any, shipped: Any = None) -> Any:
-    lookups = _checked(f"HashTable.{method}", lookups, out)
-    meta = _on_host(f"HashTable.{method}", _ask(_sample(lookups), table, method, backend))
-    return lookups.map_blocks(
-        _ask,
-        _shipped(table) if shipped is None else shipped,
-        method,
-        backend,
-        meta=meta,
-        dtype=meta.dtype,
-    )
+def find(
+    table: Any,
+    operator: str,
+    lookups: Any,
+    answer: DType,
+    out: Any,
+    backend: Any,
+    shipped: Any = None,
+) -> Any:
+    lookups = _checked(operator, lookups, out)
+    meta = _on_host(operator, _found(_sample(lookups), table, operator, answer, backend))
+    shipped = _shipped(table) if shipped is None else shipped
+    return lookups.map_blocks(_found, shipped, operator, answer, backend, meta=meta, dtype=answer)
 
 
-def _rows(block: Any, table: Any, default: Any, backend: Any) -> Any:
-    return table.lookup(block, default=default, backend=backend).values
+def _rows(block: Any, table: Any, default: Any, backend: Any, result: DType | None = None) -> Any:
+    rows = table._lookup(LOOKUP, block, default, None, backend).values
+    if result is None or rows.dtype == result:
+        return rows
+    return exact(LOOKUP, "default", rows, result)  # strings that another block widens
 
 
-def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> Any:
-    operator = "HashTable.lookup"
-    lookups, shipped = _checked(operator, lookups, out), _shipped(table)
+def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> tuple[Any, Any]:
+    lookups = _checked(LOOKUP, lookups, out)
     nothing = _sample(lookups, (0,))
-    sample = _on_host(operator, _rows(nothing, table, None, backend))
-    row, dtype = sample.shape[1:], sample.dtype
+    sample = _on_host(LOOKUP, _rows(nothing, table, None, backend))
+    row, dtype, shipped = sample.shape[1:], sample.dtype, _shipped(table)
     axes, default_axes = tuple(range(lookups.ndim + len(row))), None
     if is_lazy(default):
-        default = _checked(operator, default, None)
+        default = _checked(LOOKUP, default, None)
+        if dtype.kind in "SU" and default.dtype.kind == dtype.kind:
+            dtype = max(dtype, default.dtype, key=lambda one: one.itemsize)
     elif default is not None:
-        default = exact(operator, "default", default, dtype)
+        dtype = table._values.widened(LOOKUP, default)
+        default = _host_default(default, lookups.shape + row, dtype)
     if default is not None:
-        shape = lookups.shape + row
-        if default.shape not in ((), row, shape):
-            raise ValueError(
-                f"{operator}: default has shape {default.shape}; it must be a scalar, one row of "
-                f"shape {row}, or have the result's shape {shape}"
-            )
+        check_default_shape(LOOKUP, default.shape, lookups.shape, row)
         default_axes = axes[len(axes) - default.ndim :]
-        default = da.asarray(default).rechunk((lookups.chunks + row)[len(axes) - default.ndim :])
+        chunks = (*lookups.chunks, *((n,) for n in row))[len(axes) - default.ndim :]
+        default = default.rechunk(chunks) if is_lazy(default) else da.from_array(default, chunks)
     values = da.blockwise(
-        _rows,
+        partial(_rows, backend=backend, result=dtype),
         axes,
         lookups,
         axes[: lookups.ndim],
@@ -188,9 +216,16 @@ def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> An
         None,
         default,
         default_axes,
-        backend,
-        None,
         new_axes=dict(zip(axes[lookups.ndim :], row, strict=True)),
         meta=np.empty((0,) * len(axes), dtype),
+        align_arrays=False,
     )
-    return ValuesHits(values, find(table, "contains", lookups, None, backend, shipped))
+    return values, find(table, "HashTable.contains", lookups, BOOL, None, backend, shipped)
+
+
+def _host_default(default: Any, shape: Any, dtype: DType) -> Any:
+    """One of the result's shape is left for the blocks, which check it where it is used."""
+    given = None if dtype.names else read_given(LOOKUP, "default", default)
+    if given is None or (given.shape != shape and not dtype.hasobject):
+        return exact(LOOKUP, "default", default, dtype)
+    return given.values if given.nulls is None else np.where(given.nulls, None, given.values)

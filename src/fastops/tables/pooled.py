@@ -4,26 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from fastops import backends, dispatch
+from fastops import backends, dispatch, transfers
 from fastops.errors import BadDataError
-from fastops.ops.arrays import as_array
-from fastops.ops.columns import as_indices, read_column
-from fastops.ops.keys import Lookups
-from fastops.ops.strided_slice import copy
-from fastops.ops.transfer import on_host
+from fastops.inputs.roles import as_indices, read_weights
 from fastops.plan.arguments import show
 from fastops.plan.base import DType, Layout
 from fastops.plan.pooled import FLOAT_FORMATS, OPERATOR, plan_pooled, sum_dtype
+from fastops.tables.keys import Lookups
+from fastops.tables.values import ArrayValues, StringValues
 
 __all__ = ["OPERATOR", "run"]
 
 
 def run(
-    lookups: Lookups, values: Any, offsets: Any, mode: Any, weights: Any, out: Any, backend: Any
+    lookups: Lookups,
+    rows: ArrayValues | StringValues,
+    offsets: Any,
+    mode: Any,
+    weights: Any,
+    out: Any,
+    backend: Any,
 ) -> Any:
-    bounds = None if offsets is None else as_indices(OPERATOR, "offsets", offsets)
-    factors = None if weights is None else _weights(weights, sum_dtype(values.dtype))
-    keys, table, index = lookups
+    if isinstance(rows, StringValues):
+        raise TypeError(f"{OPERATOR}: values holds strings; pooling needs floats")
+    values, (keys, table, index, bounds) = rows.memory.array(), lookups
+    factors = None if weights is None else _weights(weights, bounds, sum_dtype(values.dtype))
+    if offsets is not None:
+        bounds, offsets = as_indices(OPERATOR, "offsets", offsets)
     plan = plan_pooled(
         _layout(keys), table, _layout(values), _layout(bounds), _layout(factors), mode
     )
@@ -31,10 +38,9 @@ def run(
     try:
         return dispatch.run(plan, (keys, values, *optional, index), out, backend, values.dtype)[0]
     except BadDataError:
-        given = on_host(read_column(OPERATOR, "offsets", offsets).values)  # `bounds` is clipped
         raise ValueError(
-            f"{OPERATOR}: {_first_fault(given, keys.size)}; offsets must start at 0, "
-            f"never decrease, and end at len(lookups), which is {keys.size}"
+            f"{OPERATOR}: {_first_fault(transfers.on_host(offsets), keys.size)}; offsets must "
+            f"start at 0, never decrease, and end at len(lookups), which is {keys.size}"
         ) from None
 
 
@@ -43,17 +49,20 @@ def _layout(array: Any) -> Any:
     return layout
 
 
-def _weights(weights: Any, dtype: DType) -> Any:
-    array = as_array(OPERATOR, "weights", weights)
+def _weights(weights: Any, bounds: Any, dtype: DType) -> Any:
+    column = read_weights(OPERATOR, weights)
+    if (bounds is not None or column.bounds is not None) and not np.array_equal(
+        bounds, column.bounds
+    ):
+        raise ValueError(f"{OPERATOR}: weights must have bags of the same lengths as lookups")
+    array = column.values
     is_float, there = array.dtype.name in FLOAT_FORMATS, backends.on_device(array)
     if not (is_float and array.dtype.isnative if there else is_float or array.dtype.kind in "biu"):
         allowed = "on a device they must be native floats" if there else "they must be real numbers"
         raise TypeError(f"{OPERATOR}: weights has dtype {array.dtype}; {allowed}")
     if not there:
         return np.asarray(array, dtype, order="C")
-    return (
-        array if array.flags.c_contiguous and not array.offset % 8 else copy(array, backend="auto")
-    )
+    return array if array.flags.c_contiguous and not array.offset % 8 else transfers.copied(array)
 
 
 def _first_fault(offsets: Any, length: int) -> str:

@@ -1,52 +1,88 @@
 """Converts on_value, off_value, default and fill_value, refusing any that would be damaged."""
 
-from math import copysign
+import struct
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from fastops import backends
-from fastops.ops import arrays
-from fastops.ops.arrays import as_array
+from fastops.inputs import numbers, objects
+from fastops.inputs.column import NUMBERS, TEXT, Column
+from fastops.inputs.reading import read
+from fastops.inputs.text import Text
 from fastops.plan.arguments import refuse_lazy, show
 from fastops.plan.base import DType, cached
 
 PLAIN = frozenset({bool, int, float})
+SMALLEST_NORMAL = 2.0**-126  # of float32 and bfloat16
+_bits = struct.Struct("d").pack
+ZEROS = _bits(0.0), _bits(-0.0)
+
+
+def cache_key(value: Any) -> Any:
+    """What tells a plain number from others that equal it, or None if it must not be cached.
+
+    How a subnormal converts depends on the processor's mode, which PyTorch can change.
+    """
+    if type(value) is not float:
+        return value if type(value) in PLAIN else None
+    bits = _bits(value)
+    return None if abs(value) < SMALLEST_NORMAL and bits not in ZEROS else bits
 
 
 def exact(operator: str, name: str, value: Any, dtype: DType) -> Any:
     """`value` as an array of `dtype`. Floats may round; nothing may truncate, wrap or overflow."""
-    if type(value) in PLAIN:
-        # 0.0 and -0.0 are equal as cache keys, so the sign is part of the key.
-        return _recent(operator, name, value, dtype, value or copysign(1, value))
-    return _exact(operator, name, value, dtype)
+    key = cache_key(value)
+    return (_exact if key is None else _recent)(operator, name, value, dtype, key)
+
+
+def read_given(operator: str, name: str, value: Any) -> Column:
+    """A stream can be read only once, so the result stands for `value` from here on."""
+    if type(value) is Column:
+        return value
+    if backends.on_device(value):
+        raise TypeError(f"{operator}: {name} is on a device; it must be a host value")
+    given = read(operator, name, value, lambda column: column)
+    if type(given.values) is Text:
+        return given._replace(values=given.values.objects(given.kind == TEXT))
+    return given
 
 
 def _exact(operator: str, name: str, value: Any, dtype: DType, *_: object) -> Any:
-    if backends.on_device(value):
-        raise TypeError(f"{operator}: {name} is on a device; it must be a host value")
-    if dtype.names and getattr(value, "dtype", None) != dtype:
+    if dtype.names and getattr(value, "dtype", None) != dtype and not backends.on_device(value):
         return _record(operator, name, value, dtype)
-    # Python's own numbers, since NumPy would pass [2**53 + 1, 1.0] through floats.
-    by_value = dtype.kind in "iu" and isinstance(value, arrays.LISTS)
-    source = arrays.converted(operator, name, value, object) if by_value else None
-    if source is None or not all(type(item) in (int, float) for item in source.flat):
-        source = as_array(operator, name, value)
-    if source.dtype == dtype:
-        return source
-    try:
-        # Whatever the cast would warn of is found by comparing afterwards.
-        with np.errstate(all="ignore"):
-            converted = _converted(source, dtype)
-    except (TypeError, ValueError, OverflowError):
-        converted = None
+    converted = _fitted(read_given(operator, name, value), dtype)
     if converted is None:
+        shown = value.values if type(value) is Column else value
         raise ValueError(
-            f"{operator}: {name}={show(value)} does not fit the result's dtype, {dtype}; "
+            f"{operator}: {name}={show(shown)} does not fit the result's dtype, {dtype}; "
             "pass a value that it holds without truncation or overflow"
         )
     return converted
+
+
+def _fitted(given: Column, dtype: DType) -> Any:
+    source = given.values
+    if given.nulls is not None:
+        has_nan = numbers.is_float(dtype) or dtype.kind in "Mm"
+        rest = given._replace(values=source[~given.nulls], nulls=None)
+        if not (given.kind and has_nan) or (present := _fitted(rest, dtype)) is None:
+            return None
+        filled = np.full(source.shape, numbers.missing(dtype))
+        filled[~given.nulls] = present
+        return filled
+    if source.dtype == dtype:
+        return source
+    try:
+        # Integers are checked as Python's own, since [2**53 + 1, 1.0] has only floats in common.
+        if source.dtype == object and given.kind == NUMBERS and dtype.kind not in "iu":
+            source = np.array(source.tolist())
+        # Whatever the cast would warn of is found by comparing afterwards.
+        with np.errstate(all="ignore"):
+            return _converted(source, dtype)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 _recent = cached(_exact)
@@ -60,13 +96,13 @@ def exact_scalar(operator: str, name: str, value: Any, dtype: DType) -> Any:
 
 
 def _converted(source: Any, dtype: DType) -> Any:
-    objects = source.dtype.kind in "OT" and not all(isinstance(x, Number) for x in source.flat)
-    if dtype.kind in "Mm" and (objects or source.dtype.kind in "SU"):
+    loose = source.dtype.kind in "OT" and not all(isinstance(x, Number) for x in source.flat)
+    if dtype.kind in "Mm" and (loose or source.dtype.kind in "SU"):
         # One at a time, since NumPy's common unit for them can overflow.
         times = [_time(item, dtype) for item in source.ravel().tolist()]
         fit = all(time is not None for time in times)
         return np.array(times, dtype).reshape(source.shape) if fit else None
-    if objects:
+    if loose:
         items = source.ravel().tolist()
         if not all(isinstance(item, str | bytes) for item in items):
             return None
@@ -126,6 +162,8 @@ def _record(operator: str, name: str, value: Any, dtype: DType) -> Any:
         shape, parts = value.shape, [value[field] for field in given]
     else:
         refuse_lazy(operator, name, value)
+        if objects.is_endless(value):
+            raise objects.too_deep().about(operator, name)
         try:
             loose = np.array(value, [(field, object, dtype[field].shape) for field in fields])
         except (TypeError, ValueError):

@@ -1,0 +1,117 @@
+"""Picks the protocol by which a container is read."""
+
+import copy
+import sys
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+
+from fastops import backends
+from fastops.inputs import arrow, frames, objects, tensors
+from fastops.inputs.column import NUMBERS, Column, of_array, ragged_error, rectangular, stacked
+from fastops.inputs.refusal import RefusalError
+from fastops.plan.arguments import is_lazy, lazy_advice, show
+from fastops.plan.base import MAX_RANK
+
+Rule = Callable[[Column], Column]
+
+
+def read(operator: str, name: str, value: Any, rule: Rule, bags: bool = False) -> Column:
+    """`rule` admits a role's values. It sees each part of a frame or a list before they merge."""
+    try:
+        if type(value) is not np.ndarray and backends.on_device(value):
+            return Column(NUMBERS, _with_python_ints(value))  # a plan refuses a wrong dtype
+        column = rectangular(_Reader(rule).read(value))
+        if column.bounds is not None and not bags:
+            raise ragged_error()
+        return rule(column)
+    except RefusalError as refusal:
+        raise refusal.about(operator, name) from None
+
+
+def _with_python_ints(array: Any) -> Any:
+    """PyOpenCL keeps NumPy's integers in a shape, and those would overflow in a plan."""
+    if type(sum(array.shape) + sum(array.strides)) is int:
+        return array
+    twin = copy.copy(array)
+    twin.shape, twin.strides = tuple(map(int, array.shape)), tuple(map(int, array.strides))
+    return twin
+
+
+class _Reader:
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.depth = rule, 0
+
+    def stack(self, parts: Sequence[Column], axis: int) -> Column:
+        return stacked([self.rule(part) for part in parts], axis)
+
+    def read(self, value: Any) -> Column:
+        if type(value) is np.ndarray and value.dtype.kind not in "OT":
+            return of_array(value)
+        if self.depth > MAX_RANK:
+            raise objects.too_deep()
+        self.depth += 1
+        column = self._container(value)
+        self.depth -= 1
+        return column
+
+    def _container(self, value: Any) -> Column:
+        if isinstance(value, objects.LISTS):
+            return objects.read(value, (len(value),), self)
+        if isinstance(value, objects.SCALARS):
+            return objects.read([value], (), self)
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        _refuse_unreadable(value, self.depth > 1)
+        pandas = sys.modules.get("pandas")
+        if pandas and (column := frames.read(value, pandas, self)) is not None:
+            return column
+        try:
+            if _speaks_arrow(value):
+                return arrow.read(value, self)
+            array = tensors.as_ndarray(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            kind = ValueError if isinstance(error, ValueError) else TypeError
+            raise RefusalError(kind, f"is {show(value)}, not a host array: {error}") from None
+        if array.dtype == object and not array.shape and array[()] is value:
+            return objects.unknown(value)
+        return self._array(array)
+
+    def _array(self, array: Any) -> Column:
+        if hasattr(type(array), "mask") and np.asarray(array.mask).tobytes().strip(b"\0"):
+            raise RefusalError(
+                TypeError,
+                f"{'holds' if self.depth > 1 else 'is'} a masked array, whose mask would be "
+                "dropped; pass its .filled(fill_value), with NaN for the nan pair",
+            )
+        array = np.asarray(array)
+        if array.dtype.kind not in "OT":
+            return of_array(array)
+        array = array.astype(object, copy=False)
+        return objects.read(array.ravel().tolist(), array.shape, self, array)
+
+
+def _refuse_unreadable(value: Any, inner: bool) -> None:
+    verb = "holds" if inner else "is"
+    if is_lazy(value):
+        raise RefusalError(TypeError, lazy_advice(value))
+    if backends.on_device(value):
+        raise RefusalError(TypeError, f"{verb} a device array; fetch it with to_host first")
+    if isinstance(value, Set):
+        raise RefusalError(
+            TypeError,
+            f"{verb} a set, which has no order, so it can only be the keys of a table without "
+            "values; pass a list",
+        )
+    if isinstance(value, Mapping) and not hasattr(value, "__array__"):
+        raise RefusalError(TypeError, f"{verb} a mapping; pass its .keys() or its .values()")
+
+
+def _speaks_arrow(value: Any) -> bool:
+    """Arrow's protocol keeps nulls, so it comes first, unless NumPy's types say everything."""
+    if not any(hasattr(type(value), f"__arrow_c_{form}__") for form in ("array", "stream")):
+        return False
+    dtypes = [value.dtype] if hasattr(value, "dtype") else getattr(value, "dtypes", ())
+    # Polars exports the addresses of its Python objects as if they were bytes.
+    return not any(isinstance(d, np.dtype) or "Object" in type(d).__name__ for d in dtypes)

@@ -1,0 +1,199 @@
+"""A table's values, and what a miss gives in their place."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastops import backends, dispatch, outputs, transfers
+from fastops.errors import BackendError
+from fastops.inputs.column import BYTES, STRINGS, TEXT, Column
+from fastops.inputs.given import PLAIN, exact, read_given
+from fastops.inputs.tensors import Borrowed
+from fastops.inputs.text import Text, varies_in_length
+from fastops.plan import arguments
+from fastops.plan.base import BOOL, INT64, DType, Plan, Result, Shape
+from fastops.plan.lookup import lookup_shape, plan_lookup
+from fastops.tables.keys import Lookups
+
+STRING_KINDS = {"U": TEXT, "S": BYTES}
+
+
+def check_default_shape(operator: str, shape: Shape, lookups: Shape, row: Shape) -> None:
+    if shape not in ((), row, lookups + row):
+        raise ValueError(
+            f"{operator}: default has shape {shape}; it must be a scalar, one row of "
+            f"shape {row}, or have the result's shape {lookups + row}"
+        )
+
+
+def _delivered(operator: str, results: list[Any], out: Any) -> list[Any]:
+    """For results that no kernel wrote."""
+    if out is None:
+        return results
+    plan = Plan(operator, tuple(Result(result.shape, result.dtype) for result in results))
+    for result, target in zip(results, outputs.checked(plan, out), strict=True):
+        if backends.on_device(target):
+            raise BackendError(f"{operator}: these strings stay on the CPU; use a host out")
+        if target is not None:
+            target[...] = result
+    return outputs.returned(results, out)
+
+
+class ArrayValues:
+    """Rows of a fixed size, held by reference."""
+
+    def __init__(self, operator: str, rows: Any) -> None:
+        arguments.check_movable(operator, "values", rows.dtype)
+        self.shape, self.dtype = rows.shape, rows.dtype
+        self.memory = Borrowed(rows)
+
+    @cached_property
+    def identity(self) -> bytes:
+        return os.urandom(16)
+
+    def stored(self) -> Any:
+        return transfers.on_host(self.memory.array())
+
+    def to_device(self, queue: Any) -> Any:
+        return transfers.to_device(self.memory.array(), queue)
+
+    def lookup(
+        self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any
+    ) -> list[Any]:
+        values, (keys, table, index, _) = self.memory.array(), lookups
+        misses, rank = dispatch.NOTHING, None
+        if default is not None:
+            if not (type(default) in PLAIN or self.dtype.names or backends.on_device(default)):
+                default = read_given(operator, "default", default)
+            if (wider := self.widened(operator, default)) is not self.dtype:
+                return self._lookup_wider(operator, lookups, default, wider, out, backend)
+            misses = self._misses(operator, lookups, default, backend)
+            rank = misses.ndim
+        layout = keys.shape, keys.strides, keys.dtype
+        plan = plan_lookup(operator, layout, table, self.shape, values.strides, self.dtype, rank)
+        return dispatch.run(plan, (keys, values, misses, index), out, backend, self.dtype)
+
+    def widened(self, operator: str, default: Any) -> DType:
+        """The result's dtype: `S` and `U` values make room for a longer default."""
+        dtype: DType = self.dtype
+        if dtype.kind not in STRING_KINDS or backends.on_device(default):
+            return dtype
+        given = read_given(operator, "default", default)
+        if given.kind != STRING_KINDS[dtype.kind] or given.nulls is not None:
+            return dtype
+        longest = int(np.strings.str_len(given.values.astype(dtype.kind)).max(initial=0))
+        wider = np.dtype(f"{dtype.kind}{longest}")
+        return wider if wider.itemsize > dtype.itemsize else dtype
+
+    def _lookup_wider(
+        self, operator: str, lookups: Lookups, default: Any, dtype: DType, out: Any, backend: Any
+    ) -> list[Any]:
+        misses = exact(operator, "default", default, dtype)
+        check_default_shape(operator, misses.shape, lookups.array.shape, self.shape[1:])
+        found = self.lookup(operator, lookups, None, None, backend)
+        rows, hits = map(transfers.on_host, found)
+        rows = rows.astype(dtype)
+        np.copyto(rows.T, np.broadcast_to(misses, rows.shape).T, where=~hits.T)
+        if backends.on_device(found[0]) and out is None:
+            return [transfers.to_device(rows, found[0].queue), found[1]]
+        return _delivered(operator, [rows, hits], out)
+
+    def _misses(self, operator: str, lookups: Lookups, default: Any, backend: Any) -> Any:
+        """One C-contiguous row, or one for each lookup."""
+        row = self.shape[1:]
+        if not backends.on_device(default):
+            default = self._converted(operator, lookups, default, backend)
+        elif default.dtype != self.dtype:
+            raise TypeError(
+                f"{operator}: default is a device array of dtype {default.dtype}; "
+                f"it must have the values' dtype, {self.dtype}"
+            )
+        if row and not default.shape:
+            full = np.full(row, transfers.on_host(default))
+            return transfers.to_device(full, default.queue) if backends.on_device(default) else full
+        check_default_shape(operator, default.shape, lookups.array.shape, row)
+        return default if default.flags.c_contiguous else transfers.copied(default)
+
+    def _converted(self, operator: str, lookups: Lookups, default: Any, backend: Any) -> Any:
+        """A default of the result's shape has to fit only where it is used."""
+        try:
+            return exact(operator, "default", default, self.dtype)
+        except ValueError:
+            given = read_given(operator, "default", default)
+            if not lookups.array.shape or given.shape != lookups.array.shape + self.shape[1:]:
+                raise
+        used = ~transfers.on_host(lookups.find(operator, self.shape[0], BOOL, None, backend))
+        part, converted = given.values[used], np.zeros(given.shape, self.dtype)
+        if given.nulls is not None and given.nulls[used].any():
+            part = np.where(given.nulls[used], None, part)
+        if part.size:
+            converted[used] = exact(operator, "default", part, self.dtype)
+        return converted
+
+
+class StringValues:
+    """Strings of any lengths, held by reference. Only the rows that are asked for are decoded."""
+
+    dtype = np.dtype(object)
+
+    def __init__(self, column: Column) -> None:
+        self.column, self.shape = column, column.shape
+
+    def _objects(self, rows: Any) -> Any:
+        strings, nulls = self.column.values, self.column.nulls
+        if type(strings) is Text:
+            objects = strings.rows(rows).objects(self.column.kind == TEXT)
+        else:
+            objects = strings[rows]
+        if nulls is not None:
+            objects[nulls[rows]] = None
+        return objects
+
+    def stored(self) -> Any:
+        return self._objects(np.arange(self.shape[0]))
+
+    def to_device(self, queue: Any) -> Any:
+        raise BackendError(
+            "HashTable.to_device: string values of varying lengths stay on the CPU; "
+            "convert them to an S or U array first"
+        )
+
+    def widened(self, operator: str, default: Any) -> DType:
+        return self.dtype
+
+    def lookup(
+        self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any
+    ) -> list[Any]:
+        rows = lookups.find(operator, self.shape[0], INT64, None, backend)
+        if backends.on_device(rows):
+            raise BackendError(
+                f"{operator}: string values of varying lengths stay on the CPU; use host lookups"
+            )
+        hits = np.asarray(rows >= 0)
+        result = np.empty(lookup_shape(operator, rows.shape, self.shape), object)
+        result[~hits] = self._misses(operator, default, hits)
+        result[hits] = self._objects(rows[hits])
+        return _delivered(operator, [result, hits], out)
+
+    def _misses(self, operator: str, default: Any, hits: Any) -> Any:
+        if default is None:
+            return "" if self.column.kind == TEXT else b""
+        given, row = read_given(operator, "default", default), self.shape[1:]
+        check_default_shape(operator, given.shape, hits.shape, row)
+        if given.kind not in (self.column.kind, None):
+            raise ValueError(
+                f"{operator}: default={arguments.show(default)} does not fit the values, "
+                f"which are {self.column.kind}; convert it first"
+            )
+        objects = given.values.astype(object)
+        if given.nulls is not None:
+            objects[given.nulls] = None
+        return objects if given.shape in ((), row) else objects[~hits]
+
+
+def values_of(operator: str, column: Column) -> ArrayValues | StringValues:
+    if column.kind in STRINGS and varies_in_length(column.values):
+        return StringValues(column)
+    return ArrayValues(operator, column.values)
