@@ -41,6 +41,14 @@ INLINE Element encode(Sum sum) {
 #endif
 }
 
+// Adds a block's sum to the total. What that rounds away starts the next block, so that only the
+// error within a block remains, however many there are.
+INLINE void carry(Sum *total, Sum *block) {
+    const Sum sum = *total + *block, added = sum - *total;
+    const Sum lost = (*total - (sum - added)) + (*block - added);
+    *total = sum, *block = isfinite(lost) ? lost : 0;
+}
+
 KERNEL pool(IN(rows), IN(values), IN(offsets), IN(weights), OUT(result), OUT(refused), ARGUMENTS) {
     UNPACK;
     idx bag = get_global_id(0);
@@ -58,9 +66,9 @@ KERNEL pool(IN(rows), IN(values), IN(offsets), IN(weights), OUT(result), OUT(ref
     if (!a.bags || !a.row_bytes) return;
 
     values += values_at + LOCATE(a.inner, column).source;
-    Sum sums[LANES];
+    Sum sums[LANES], totals[LANES];
     Element best[LANES];
-    UNROLL for (int lane = 0; lane < LANES; lane++) sums[lane] = best[lane] = 0;
+    UNROLL for (int lane = 0; lane < LANES; lane++) totals[lane] = sums[lane] = best[lane] = 0;
     idx hits = 0;
     for (idx position = start; position < end; position += BATCH) {
         idx found[BATCH];
@@ -72,7 +80,8 @@ KERNEL pool(IN(rows), IN(values), IN(offsets), IN(weights), OUT(result), OUT(ref
             if (found[j] < 0) continue;
             Sum weight = 1;
 #if WEIGHT_WIDTH
-            weight = decode(LOAD(UNIT_OF(WEIGHT_WIDTH), weights + weights_at + (position + j) * WEIGHT_WIDTH), WEIGHT_FORMAT);
+            global const uchar *p = weights + weights_at + (position + j) * WEIGHT_WIDTH;
+            weight = decode(WEIGHTS_ALIGNED ? LOAD(UNIT_OF(WEIGHT_WIDTH), p) : load_bytewise(p, WEIGHT_WIDTH, false), WEIGHT_FORMAT);
 #endif
             UNROLL for (int lane = 0; lane < LANES; lane++) {
                 const Element element = lane_element(batch[j], lane);
@@ -81,7 +90,10 @@ KERNEL pool(IN(rows), IN(values), IN(offsets), IN(weights), OUT(result), OUT(ref
             }
             hits++;
         }
+        if (CARRIES && (position - (idx)start) % BLOCK == BLOCK - BATCH)
+            UNROLL for (int lane = 0; lane < LANES; lane++) carry(&totals[lane], &sums[lane]);
     }
+    if (CARRIES) UNROLL for (int lane = 0; lane < LANES; lane++) sums[lane] += totals[lane];
 
     result += result_at + bag * (idx)a.row_bytes + column * WIDTH;
     union {

@@ -25,6 +25,8 @@ from fastops.plan.pooled import FLOAT_FORMATS, PooledPlan
 from fastops.plan.window import Axis, padded, reach, size
 
 FILES = "keys", "indices", "pooled"
+BATCH = 4
+BLOCK = 8 * BATCH  # rows that are added plainly
 
 
 class Pooled(NamedTuple):
@@ -69,13 +71,17 @@ def prepare(plan: PooledPlan, device: Device, offsets: tuple[int, ...]) -> Launc
         source_step=plan.source_step,
         averages=plan.mode == "mean",
     )
+    longest = length if arguments.ragged else arguments.bag_length
     macros = key_defines(device, order, lanes, bytewise) | {
         "INDEX_WIDTH": index_width(bounds, offsets[2]),
         "FORMAT": FLOAT_FORMATS.index(plan.format),
         "WEIGHT_FORMAT": -1 if weights is None else FLOAT_FORMATS.index(weights.name),
         "WEIGHT_WIDTH": 0 if weights is None else weights.itemsize,
+        "WEIGHTS_ALIGNED": weights is None or alignment(offsets[3]) >= weights.itemsize,
         "TAKES_MAXIMUM": plan.mode == "max",
-        "BATCH": 4,
+        "CARRIES": plan.mode != "max" and longest > BLOCK,
+        "BATCH": BATCH,
+        "BLOCK": BLOCK,
     }
     source = reach((Axis(plan.rows.limit, plan.source_step, 0), *inner), order.width)
     farthest = max(source, plan.rows.limit, index_reach(bounds), 8 * length, plan.results[0].nbytes)
