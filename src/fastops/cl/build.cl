@@ -1,5 +1,6 @@
 // Builds a hash index in two steps, because scattered writes cost several times as much as reads.
 // Keys first claim slots in a small copy of the buckets, which has only the rows and the filter.
+// Each atomic stands alone and only the next launch reads the rest, so their order does not matter.
 
 #define CLAIM_WORDS (SLOTS + 1)
 
@@ -15,7 +16,9 @@ KERNEL claim(IN(keys), OUT(claims), ARGUMENTS) {
     if (row + 1 < a.length && read_index(keys, &r->reader, row + 1) == key) return;
     const ulong hash = hash_of(key, r);
     const uint row_mask = a.row_mask, mine = bitselect((uint)hash, (uint)(row + 1), row_mask);
-    for (uint bucket = home_of(hash, r);; bucket = next_bucket(bucket, r)) {
+    const uint home = home_of(hash, r);
+    uint bucket = home;
+    do {
         volatile global uint *words = (volatile global uint *)claims + (size_t)bucket * CLAIM_WORDS;
         // Starting at different slots saves atomics. Hash 0, which a free slot would match,
         // starts at the first, and so has no free slot before it.
@@ -29,7 +32,8 @@ KERNEL claim(IN(keys), OUT(claims), ARGUMENTS) {
             }
         }
         atomic_or(words + SLOTS, 1u << (hash & 31));
-    }
+        // Duplicates that change before they are compared can fill a group. The rest are dropped.
+    } while ((bucket = next_bucket(bucket, r)) != home);
 }
 
 // A work-item writes 16 bytes of the index.

@@ -15,7 +15,9 @@ INLINE uint next_bucket(uint bucket, const Resolver *r) {
 INLINE idx probe(global const uchar *index, long key, const Resolver *r) {
     if (r->top_bit_misses && key < 0) return -1;
     const ulong hash = hash_of(key, r);
-    for (uint bucket = home_of(hash, r);; bucket = next_bucket(bucket, r)) {
+    const uint home = home_of(hash, r);
+    uint bucket = home;
+    do {
         global const uint4 *line = (global const uint4 *)(index + (size_t)bucket * BUCKET_BYTES);
         const ulong2 first = as_ulong2(line[0]), second = as_ulong2(line[1]);
         const uint4 middle = line[2], rows = line[3];
@@ -23,7 +25,8 @@ INLINE idx probe(global const uchar *index, long key, const Resolver *r) {
                    : second.x == hash ? rows.x : second.y == hash ? rows.y
                    : as_ulong(middle.xy) == hash ? rows.z : 0;
         if (entry || !(rows.w >> (hash & 31) & 1)) return (idx)entry - 1;
-    }
+    } while ((bucket = next_bucket(bucket, r)) != home);
+    return -1;  // see `claim` for how a group can be full
 }
 
 // The row for one index or key, or -1.

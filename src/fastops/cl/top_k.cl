@@ -221,8 +221,10 @@ KERNEL top_k(ARRAYS, ARGUMENTS) {
         barrier(CLK_LOCAL_MEM_FENCE);
         count = listed;
         sort(list, min(count, SLOTS), k);
-        bar = keys[k - 1], bar_place = places[k - 1];
+        if (count > SLOTS) bar = keys[k - 1], bar_place = places[k - 1];
     } while (count > SLOTS);
+    // Fewer than k reach the bar only if the data has changed since. Any k places will do then.
+    if (count < k) for (int i = me; i < k; i += GROUP) places[i] = i;
 #endif
 
     for (int i = me; i < k; i += GROUP) EMIT(at, part * k + i, first * LANES + places[i]);
