@@ -3,11 +3,26 @@
 import numpy as np
 
 import fastops as fo
-from fastops.cl import device
+from fastops.cl import device, program
 
 import reference
 from arrays import assert_same
 from backends import device_view
+
+# Added to keys.cl and indices.cl, these give each read in the source other data, as a writer could.
+FADING_ELEMENTS = """
+INLINE Vector faded(Vector v, int times) {
+    Element *elements = (Element *)&v;
+    for (int i = 0; i < LANES; i++) elements[i] -= times;
+    return v;
+}
+INLINE Vector read_truly(global const uchar *p, const Ordering *o) { return read_vector(p, o); }
+#undef read_vector
+#define read_vector(p, order) faded(read_truly(p, order), __COUNTER__)
+"""
+SHIFTING_KEYS = """
+#define read_index(...) (read_index(__VA_ARGS__) + 1000 * __COUNTER__)
+"""
 
 
 def run(queue=None):
@@ -105,9 +120,36 @@ def without_pool():
     device.stream_of(device.default_queue()).pool = None
 
 
+def limit(queue, portable=False, **limits):
+    """Lets a queue's device seem to have other limits, and only what OpenCL 1.2 promises."""
+    stream = device.stream_of(queue)
+    fence = device.Fence.NONE if portable else stream.device.fence
+    stream.device = stream.device._replace(**{"fence": fence, **limits})
+    return stream.device
+
+
+def search_fading_elements(dtype):
+    x = fo.to_device(np.full((3, 4096), 100, dtype))
+    for ties in "first", "last":
+        found = fo.to_host(fo.argmax(x, 1, ties=ties))
+        assert found.min() >= 0 and found.max() < 4096
+    for k in 3, 200:
+        for row in fo.to_host(fo.top_k(x, k).indices):
+            assert len(set(row) & set(range(4096))) == k
+
+
+def build_from_shifting_keys():
+    """No duplicate is recognised, so two keys ask for more slots than their groups have."""
+    keys = np.arange(40_000) % 2
+    rows = fo.HashTable(keys).find(np.arange(-9000, 9000, 500), backend="opencl")
+    assert rows.min() >= -1 and rows.max() < len(keys)
+
+
 def join_in_three_levels():
-    stream = device.stream_of(device.default_queue())
-    stream.device = stream.device._replace(group=16, busy_items=1 << 18)
+    """A simulator that runs one group at a time needs no fence for that."""
+    read = program.read_source
+    program.read_source = lambda name: read(name).replace("__asm__", "//")
+    limit(device.default_queue(), group=16, busy_items=1 << 18, fence=device.Fence.PTX)
     x = np.random.default_rng(0).random((3000, 7), "f4")
     assert_same(fo.argmax(x, 0, backend="opencl"), x.argmax(0))
 

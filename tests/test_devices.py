@@ -251,16 +251,15 @@ def test_bad_device_arguments():
 @pytest.mark.parametrize(("group", "local_bytes"), [(1, 512), (2, 512), (8, 2048), (32, 8192)])
 def test_small_limits(new_queue, group, local_bytes):
     queue = new_queue()
-    stream = device.stream_of(queue)
-    stream.device = stream.device._replace(group=group, local_bytes=local_bytes, argument_bytes=256)
+    kernel_tour.limit(queue, group=group, local_bytes=local_bytes, argument_bytes=256)
     kernel_tour.run(queue)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8"])
-def test_searches_split_as_on_a_large_gpu(new_queue, dtype):
+@pytest.mark.parametrize("portable", [False, True])
+def test_searches_split_as_on_a_large_gpu(new_queue, portable, dtype):
     queue, rng = new_queue(), np.random.default_rng(0)
-    stream = device.stream_of(queue)
-    stream.device = stream.device._replace(busy_items=1 << 18)
+    kernel_tour.limit(queue, portable, busy_items=1 << 18)
     # Each needs a larger board than the one before, and the second round finds it used.
     for shape in [(1, 300_000, 1), (3, 20_000, 5), (1, 9000, 203), (1, 40_000, 128)] * 2:
         x = rng.integers(0, 100, shape).astype(dtype)

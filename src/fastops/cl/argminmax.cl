@@ -9,6 +9,21 @@
 #define SEEK x += x_at + a.x_offset, values += values_at, indices += indices_at
 #define FINISH(w, at) write_index(indices, (at).target, settle(w, at, &a, x, values, refused), &a)
 
+#if POSTS && FENCE == NO_FENCE
+// The second launch: a group finishes a tile.
+KERNEL join(ARRAYS, ARGUMENTS) {
+    UNPACK;
+    SEEK;
+    local Winner all[GROUP];
+    const int me = get_local_id(0), wide = TRAVERSAL == COLUMNS ? a.team.value * LANES : 1;
+    const idx tile = get_group_id(0);
+    const Winner w = best_posted(wide, tile, a.shares, board, all);
+    if (me >= wide || tile * wide + me >= a.results) return;
+    const Offsets at = LOCATE(a.kept, tile * wide + me);
+    FINISH(w, at);
+}
+#endif
+
 #if TRAVERSAL == ROWS
 
 // One member's share of `count` elements. It notes only its best vector, and reads that again.
@@ -50,6 +65,7 @@ INLINE Winner scan(global const uchar *row, idx count, idx first_index, int memb
         matches = 0;
         UNROLL for (int lane = 0; lane < LANES; lane++)
             matches |= (lane_key(v, lane, &a->ordering) == best) << lane;
+        matches |= !matches;  // the data may have changed since
     }
     int lane = 31 - clz(a->from_end ? matches : matches & -matches);
     return better(w, candidate(best, first_index + (head + found * LANES + lane) * index_stride, a));

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastops.cl.chain import Chain
-from fastops.cl.device import Device
+from fastops.cl.device import PORTABLE, Device, Fence
 from fastops.cl.keys import key_defines
 from fastops.cl.program import (
     Dimension,
@@ -220,22 +220,31 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
     )
     farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
     kind, posts = chosen.kind, chosen.shares > 1
+    fence = device.fence if posts else Fence.NONE
     macros = key_defines(device, order, chosen.lanes, bytewise) | {
         "TRAVERSAL": kind,
         "JOINS": kind == COLUMNS and chosen.parts > 1,
         "POSTS": posts,
+        "FENCE": fence,
         "BATCH": _batch(kind, run.extent // chosen.segments, order, chosen.lanes),
         "ONE_RUN": kind != COLUMNS or not others,
         "STAGED_BYTES": device.local_bytes,
         "STEP_BYTES": (kind == SHORT_ROWS) * (-run.source if arguments.from_end else run.source),
     }
-    search = bind(device, FILES, "search", macros, arguments, chosen.items, farthest)
+    language = device.language if fence is Fence.STANDARD else PORTABLE
+    search = bind(device, FILES, "search", macros, arguments, chosen.items, farthest, language)
+    join = None
+    if posts and not fence:
+        join = bind(device, FILES, "join", macros, arguments, chosen.tiles * device.group, farthest)
     wide = chosen.team * chosen.lanes if kind == COLUMNS else 1
     board_bytes = chosen.tiles * 2 * chosen.shares * (4 + wide * POST_BYTES)  # as board.cl lays out
 
     def launch(chain: Chain, x: Any, *outputs: Any) -> None:
         values = outputs[0] if plan.returns_values else None
         indices, refused = outputs[-2:] if plan.refuses else (outputs[-1], None)
-        search(chain, x, values, indices, chain.board(board_bytes) if posts else None, refused)
+        board = chain.board(board_bytes) if fence else chain.scratch(board_bytes) if join else None
+        search(chain, x, values, indices, board, refused)
+        if join:
+            join(chain, x, values, indices, board, refused)
 
     return launch

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from enum import IntEnum
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -24,6 +25,16 @@ MAX_LOCAL_BYTES = 24 << 10
 # The pool keeps at most this share of the device's memory for reuse.
 HELD_SHARE = 1 / 8
 LARGE_BUFFER = 1 << 20
+PORTABLE = "CL1.2"  # the language of every kernel that needs no more
+FENCE_FEATURES = {"__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_scope_device"}
+
+
+class Fence(IntEnum):
+    """How a group can publish its writes to others of the same launch."""
+
+    NONE = 0
+    PTX = 1
+    STANDARD = 2  # acquire and release, with the device as their scope
 
 
 class Device(NamedTuple):
@@ -37,11 +48,31 @@ class Device(NamedTuple):
     argument_bytes: int
     buffer_bytes: int
     exact_floats: bool  # whether its float32 arithmetic keeps subnormals, infinities and NaNs
+    fence: Fence
+    language: str  # the OpenCL C that has a standard fence
+
+
+def _version(text: str) -> tuple[int, ...]:
+    """Of "OpenCL 1.2 ..." or "OpenCL C 1.2 ...", which is how every driver must begin."""
+    return tuple(map(int, re.findall(r"\d+", text)[:2]))
+
+
+def _fence_and_language(device: cl.Device) -> tuple[Fence, str]:
+    if device.platform.name == "NVIDIA CUDA":
+        return Fence.PTX, PORTABLE
+    if _version(device.version) >= (3, 0):
+        with contextlib.suppress(cl.Error, AttributeError):  # a PyOpenCL built for less cannot ask
+            if {feature.name for feature in device.opencl_c_features} >= FENCE_FEATURES:
+                return Fence.STANDARD, "CL3.0"
+    if _version(device.opencl_c_version)[0] == 2:
+        return Fence.STANDARD, "CL2.0"
+    return Fence.NONE, PORTABLE
 
 
 def describe(context: cl.Context, device: cl.Device) -> Device:
     largest = min(MAX_GROUP, device.max_work_group_size, device.max_work_item_sizes[0])
     group = 1 << (largest.bit_length() - 1)
+    fence, language = _fence_and_language(device)
     return Device(
         context,
         device,
@@ -52,6 +83,8 @@ def describe(context: cl.Context, device: cl.Device) -> Device:
         buffer_bytes=device.max_mem_alloc_size,
         exact_floats=device.single_fp_config & EXACT_FLOATS == EXACT_FLOATS
         and not os.environ.get("PYOPENCL_BUILD_OPTIONS"),  # which could relax the arithmetic
+        fence=fence,
+        language=language,
     )
 
 
@@ -60,13 +93,18 @@ def all_devices() -> dict[str, cl.Device]:
     found: dict[str, cl.Device] = {}
     with contextlib.suppress(cl.Error):  # how the loader says that there is no driver
         for i, platform in enumerate(cl.get_platforms()):
-            found |= {f"{i}:{j}": device for j, device in enumerate(platform.get_devices())}
+            with contextlib.suppress(cl.Error):  # a broken driver must not hide the next
+                found |= {f"{i}:{j}": device for j, device in enumerate(platform.get_devices())}
     return found
 
 
 def why_unusable(device: cl.Device) -> str | None:
     if not (device.available and device.compiler_available and device.endian_little):
         return "it is unavailable, big-endian or has no compiler"
+    if _version(device.opencl_c_version) < (1, 2):
+        return "it is older than OpenCL 1.2"
+    if device.profile == "EMBEDDED_PROFILE" and "cles_khr_int64" not in device.extensions:
+        return "it has no 64-bit integers"
     # Such a PoCL lists its device, and then fails every build with "unknown target CPU".
     if re.search(r"(?i)pocl .*x86_64.*-generic$", device.version):
         return "this PoCL is older than the processor; install the system's (pocl-opencl-icd)"

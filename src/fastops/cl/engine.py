@@ -1,6 +1,5 @@
 """Runs plans on a queue."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
@@ -11,7 +10,7 @@ from pyopencl.array import Array
 from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table, top_k, transfer
 from fastops.cl.chain import Chain, is_readable, is_svm
 from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue
-from fastops.cl.program import Launch
+from fastops.cl.program import Launch, Prepare, fitted
 from fastops.cl.turns import in_turn
 from fastops.cl.verdict import Verdict
 from fastops.errors import BackendError, BadDataError
@@ -24,7 +23,7 @@ from fastops.plan.strided_slice import CopyPlan, plan_copy
 from fastops.plan.table import BuildPlan
 from fastops.plan.top_k import TopKPlan
 
-_PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
+_PREPARE: dict[type[Plan], Prepare] = {
     ArgMinMaxPlan: argminmax.prepare,
     CopyPlan: strided_slice.prepare,
     OneHotPlan: one_hot.prepare,
@@ -39,7 +38,7 @@ _PREPARE: dict[type[Plan], Callable[[Any, Device, tuple[int, ...]], Launch]] = {
 @cached
 def _launch_for(plan: Plan, device: Device, *offsets: int) -> Launch:
     """`offsets`, of the plan's arrays and modulo 16, decide how wide an access can be."""
-    return _PREPARE[type(plan)](plan, device, offsets)
+    return fitted(_PREPARE[type(plan)], plan, device, offsets)
 
 
 def _reporting_failures(function: Function) -> Function:

@@ -17,7 +17,7 @@ import pyopencl as cl
 
 from fastops import forks
 from fastops.cl.chain import Chain, is_svm
-from fastops.cl.device import Device
+from fastops.cl.device import PORTABLE, Device
 from fastops.errors import BackendError
 from fastops.plan.base import DType
 from fastops.plan.window import Window, padded
@@ -26,9 +26,14 @@ from fastops.plan.window import Window, padded
 # covers work-items that are rounded up past the end.
 NARROW_REACH = 2**31 - 2**26
 ARRAY_ARGUMENT_BYTES = 128
-BUILD_OPTIONS = ["-cl-std=CL1.2", "-w"]  # PoCL would count its warnings on stderr
+MIN_LOCAL_BYTES = 512  # that a traversal can be asked to fit in
 
 Launch = Callable[..., None]  # takes a Chain, then the plan's arrays
+Prepare = Callable[[Any, Device, tuple[int, ...]], Launch]  # takes a plan, and its arrays' offsets
+
+
+class DoesNotFitError(Exception):
+    """A built kernel needs more than its device has. It names a group and local bytes to try."""
 
 
 class Divisor(NamedTuple):
@@ -100,12 +105,13 @@ def read_source(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _program(device: Device, header: str, files: tuple[str, ...]) -> cl.Program:
+def _program(device: Device, header: str, files: tuple[str, ...], language: str) -> cl.Program:
     source = "\n".join([header, *map(read_source, ("common", *files))])
+    options = [f"-cl-std={language}", "-w"]  # PoCL would count its warnings on stderr
     try:
         # Drivers remark on every hint that they do not take, and PyOpenCL makes that a warning.
         with forks.LOADING, warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Program(device.context, source).build(BUILD_OPTIONS, [device.device])
+            return cl.Program(device.context, source).build(options, [device.device])
     except cl.Error as error:
         raise BackendError(
             f"the driver of {device.device.name} could not build {files[-1]}.cl; update the "
@@ -145,6 +151,32 @@ class Kernel:
 _kernel = lru_cache(maxsize=1024)(Kernel)
 
 
+def _check_fit(kernel: cl.Kernel, device: Device) -> None:
+    """Only the compiler knows a kernel's registers and all of its local memory."""
+    info = cl.kernel_work_group_info
+    largest = kernel.get_work_group_info(info.WORK_GROUP_SIZE, device.device)
+    if largest < device.group:
+        raise DoesNotFitError(floor_power(largest), device.local_bytes)
+    local_bytes = kernel.get_work_group_info(info.LOCAL_MEM_SIZE, device.device)
+    if local_bytes > device.device.local_mem_size:
+        raise DoesNotFitError(
+            max(device.group // 2, 1), max(device.local_bytes // 2, MIN_LOCAL_BYTES)
+        )
+
+
+def fitted(prepare: Prepare, plan: Any, device: Device, offsets: tuple[int, ...]) -> Launch:
+    """Prepares for ever smaller limits until every kernel fits."""
+    try:
+        return prepare(plan, device, offsets)
+    except DoesNotFitError as error:
+        group, local_bytes = error.args
+    if group >= device.group and local_bytes >= device.local_bytes:
+        raise BackendError(
+            f"a kernel needs more local memory than {device.device.name} has; use backend='cpu'"
+        )
+    return fitted(prepare, plan, device._replace(group=group, local_bytes=local_bytes), offsets)
+
+
 def bind(
     device: Device,
     files: tuple[str, ...],
@@ -153,6 +185,7 @@ def bind(
     arguments: Any,
     items: int,
     reach: int,
+    language: str = PORTABLE,
 ) -> Launch:
     """`items` work-items are launched. No offset or count in the kernel exceeds `reach`."""
     structs: dict[str, str] = {}
@@ -169,9 +202,11 @@ def bind(
         **defines,
     }
     lines = [f"#define {macro} {int(value)}" for macro, value in defines.items()]
-    program = _program(device, "\n".join([*lines, BASIC_STRUCTS, *structs.values()]), files)
+    header = "\n".join([*lines, BASIC_STRUCTS, *structs.values()])
+    program = _program(device, header, files, language)
     signature = program, name, None if in_buffer else np.dtype((np.void, len(block)))
     usual = _kernel(*signature)
+    _check_fit(usual.handle, device)
     everyone, group = (-(-items // device.group) * device.group,), (device.group,)
 
     def launch(chain: Chain, *arrays: Any) -> None:

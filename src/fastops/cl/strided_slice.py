@@ -15,6 +15,7 @@ from fastops.cl.program import (
     ceil_power,
     dimensions,
     divisor,
+    fitted,
     nothing,
 )
 from fastops.plan.strided_slice import CopyPlan
@@ -72,7 +73,7 @@ def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     aligned = alignment(offsets[0] + plan.offset, offsets[1]) >= 8
     if plan.window or not aligned or nbytes < DRIVER_COPY_BYTES:
         return _by_kernel(plan, device, offsets)
-    kernel = cache(partial(_by_kernel, plan, device, offsets))
+    kernel = cache(partial(fitted, _by_kernel, plan, device, offsets))
 
     def launch(chain: Chain, x: Any, result: Any) -> None:
         if chain.has_svm:
