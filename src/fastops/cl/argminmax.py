@@ -184,8 +184,9 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         return nothing
     reduced, first = padded(plan.reduced, 1), offsets[0] + plan.x_offset + plan.reduced_offset
     strides = (axis.source for axis in plan.kept + reduced)
-    bytewise = order.swapped or alignment(first, *strides) < order.width
-    chosen = _choose(plan, device, reduced, 0 if bytewise else alignment(first))
+    aligned = alignment(first, device.skew)
+    bytewise = order.swapped or alignment(aligned, *strides) < order.width
+    chosen = _choose(plan, device, reduced, 0 if bytewise else aligned)
     run, others = reduced[chosen.run], reduced[: chosen.run] + reduced[chosen.run + 1 :]
     *outer, lane = padded(plan.kept, 1)
     even_targets = alignment(plan.result_offset, *(axis.target for axis in outer)) > 1

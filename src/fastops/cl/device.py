@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import pyopencl as cl
-from pyopencl.tools import ImmediateAllocator, MemoryPool
 
+from fastops.cl.pool import Pool
+from fastops.cl.usage import Lane
 from fastops.errors import BackendError
 
 ACCELERATORS = cl.device_type.GPU | cl.device_type.ACCELERATOR
@@ -22,8 +23,6 @@ EXACT_FLOATS = cl.device_fp_config.DENORM | cl.device_fp_config.INF_NAN
 MAX_GROUP = 256
 # A group takes no more local memory than this, so that eight fit on a GPU's compute unit.
 MAX_LOCAL_BYTES = 24 << 10
-# The pool keeps at most this share of the device's memory for reuse.
-HELD_SHARE = 1 / 8
 LARGE_BUFFER = 1 << 20
 PORTABLE = "CL1.2"  # the language of every kernel that needs no more
 FENCE_FEATURES = {"__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_scope_device"}
@@ -50,6 +49,7 @@ class Device(NamedTuple):
     exact_floats: bool  # whether its float32 arithmetic keeps subnormals, infinities and NaNs
     fence: Fence
     language: str  # the OpenCL C that has a standard fence
+    skew: int = 0  # of the call's buffers together: see placement.py
 
 
 def _version(text: str) -> tuple[int, ...]:
@@ -146,25 +146,28 @@ def default_queue() -> cl.CommandQueue:
 
 
 class Stream:
-    """A queue and its memory pool. A pool is safe only while one in-order queue uses it."""
+    """A queue, and the memory that its calls reuse."""
 
     def __init__(self, queue: cl.CommandQueue) -> None:
         self.queue, self.device = queue, describe(queue.context, queue.device)
         self.lock = threading.Lock()  # see turns.py
         self.in_order = not queue.properties & OUT_OF_ORDER
-        self.pool = MemoryPool(ImmediateAllocator(queue)) if self.in_order else None
+        self.lane = Lane()
+        self.pool = Pool(queue, self.lane) if self.in_order else None
         self.clear_verdict: Any = None  # one that refused nothing, and so can serve again
         self._board: Any = None
-        self._most_held = HELD_SHARE * queue.device.global_mem_size
 
     def new_queue(self) -> cl.CommandQueue:
         return cl.CommandQueue(self.device.context, self.device.device)
 
+    def zeros(self, size: int) -> cl.Buffer:
+        """Filled as it is made: a command to do that could come late, or fail with an event."""
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(self.device.context, flags, hostbuf=bytes(size))
+
     def board(self, size: int) -> Any:
-        """Zeroed as it is made: a command to do that could be dropped with a failed event."""
         if self._board is None or self._board.size < size:
-            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-            self._board = cl.Buffer(self.device.context, flags, hostbuf=bytes(size))
+            self._board = self.zeros(size)
         return self._board
 
     def allocate(self, size: int) -> Any:
@@ -175,8 +178,8 @@ class Stream:
                     f"an array of {size} bytes does not fit on {self.queue.device.name}, whose "
                     f"limit is {self.device.buffer_bytes}; split the data, or use backend='cpu'"
                 )
-            if pool is not None and pool.managed_bytes - pool.active_bytes > self._most_held:
-                pool.free_held()
+            if pool is not None:
+                pool.trim()
             # The pool rounds sizes up by as much as a sixteenth.
             if size > 0.9 * self.device.buffer_bytes:
                 pool = None
@@ -184,7 +187,7 @@ class Stream:
             return None
         if pool is None:
             return cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, size)
-        return pool.allocate(size)
+        return pool(size)
 
 
 _streams: WeakValueDictionary[int, Stream] = WeakValueDictionary()

@@ -1,6 +1,7 @@
 """Runs plans on a queue."""
 
-from functools import wraps
+from functools import reduce, wraps
+from operator import or_
 from typing import Any, cast
 
 import numpy as np
@@ -8,10 +9,11 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table, top_k, transfer
-from fastops.cl.chain import Chain, is_readable, is_svm
+from fastops.cl.chain import Bytes, Chain, is_readable
 from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue
 from fastops.cl.program import Launch, Prepare, fitted
 from fastops.cl.turns import in_turn
+from fastops.cl.usage import usage_of
 from fastops.cl.verdict import Verdict
 from fastops.errors import BackendError, BadDataError
 from fastops.plan.argminmax import ArgMinMaxPlan
@@ -59,9 +61,31 @@ def _reporting_failures(function: Function) -> Function:
     return cast(Function, call)
 
 
+def _for_kernels(chain: Chain, x: Any) -> Any:
+    """Only commands may read a WRITE_ONLY buffer."""
+    if not (x.nbytes and usage_of(x).placement.flags & cl.mem_flags.WRITE_ONLY):
+        return x
+    size = x.base_data.size
+    whole = chain.scratch(size)
+    chain.copy(Bytes(x.base_data, size), 0, whole, size)
+    return Bytes(whole.base_data, size, x.offset)
+
+
+def _skewed_launch(plan: Plan, device: Device, arrays: list[Any]) -> Launch:
+    """An offset with its buffer's skew among its bits is no more aligned than either."""
+    skews = [usage_of(x).placement.skew if x.nbytes else 0 for x in arrays]
+    offsets = [x.offset & 15 | skew for x, skew in zip(arrays, skews, strict=True)]
+    return _launch_for(plan, device._replace(skew=reduce(or_, skews)), *offsets)
+
+
 def _execute(chain: Chain, plan: Plan, arrays: list[Any]) -> None:
     stream = chain.stream
-    launch = _launch_for(plan, stream.device, *[array.offset & 15 for array in arrays])
+    if chain.plain:
+        launch = _launch_for(plan, stream.device, *[array.offset & 15 for array in arrays])
+    else:
+        inputs = len(arrays) - len(plan.results)
+        arrays = [_for_kernels(chain, x) for x in arrays[:inputs]] + arrays[inputs:]
+        launch = _skewed_launch(plan, stream.device, arrays)
     if not plan.refuses:
         return launch(chain, *arrays)
     verdict, stream.clear_verdict = stream.clear_verdict or Verdict(chain), None
@@ -89,24 +113,24 @@ def _is_direct(out: Array, inputs: list[Any]) -> bool:
     """Kernels write aligned, contiguous results, in a buffer that no input lies in."""
     if not out.nbytes or out.offset % 16 or not out.flags.c_contiguous:
         return False
-    return not any(x.nbytes and _memory(x) == _memory(out) for x in inputs)
+    return not (usage_of(out).placement.skew or any(_may_overlap(x, out) for x in inputs))
 
 
-def _memory(array: Array) -> int:
-    if is_svm(array):
-        return 0  # pointers can alias in any way
-    buffer: Any = array.base_data
-    return int((buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or buffer).int_ptr)
+def _may_overlap(first: Any, second: Any) -> bool:
+    if not (first.nbytes and second.nbytes):
+        return False
+    return usage_of(first).placement.root == usage_of(second).placement.root
 
 
 def overlap(first: Array, second: Array) -> bool:
     """Whether two device arrays share an element's memory."""
-    if not (first.nbytes and second.nbytes and first.base_data is second.base_data):
+    if not _may_overlap(first, second):
         return False
     origin = np.empty(1, np.uint8)  # only addresses are compared, so no memory is needed
 
     def stand_in(x: Array) -> Any:
-        moved = np.lib.stride_tricks.as_strided(origin, (2, 1), (x.offset, 1))[1]
+        start = usage_of(x).placement.origin + x.offset
+        moved = np.lib.stride_tricks.as_strided(origin, (2, 1), (start, 1))[1]
         return np.lib.stride_tricks.as_strided(moved, (*x.shape, x.dtype.itemsize), (*x.strides, 1))
 
     return bool(np.shares_memory(stand_in(first), stand_in(second)))
@@ -117,7 +141,7 @@ def run(
     plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, queue: Any, resident: bool
 ) -> list[Any]:
     """Results stay on the device if `resident`, except those for which a host `out` is given."""
-    chain = Chain(queue, inputs if outs is None else (*inputs, *outs))
+    chain = Chain(queue, inputs, outs or ())
     results: list[Any] = in_turn(_run, chain, plan, inputs, outs, resident)
     return results
 
@@ -137,10 +161,6 @@ def _run(
     if outs or not resident:
         for i, result in enumerate(results):
             results[i] = _deliver(chain, result, outs and outs[i], resident)
-    for result in results:
-        if isinstance(result, Array):
-            # The last event follows all earlier ones. `add_event` would block now and then.
-            result.events[:] = chain.events
     return results
 
 
@@ -170,9 +190,8 @@ def has_accelerator() -> bool:
 
 @_reporting_failures
 def to_device(x: Any, queue: Any) -> Array:
-    chain = Chain(queue, [x])
+    chain = Chain(queue, [x], ())
     result: Array = in_turn(_copied if isinstance(x, Array) else transfer.upload, chain, x)
-    result.events += chain.events
     return result
 
 
@@ -182,4 +201,4 @@ def to_host(array: Array, out: Any, queue: Any) -> Any:
         direct = not array.nbytes or (array.flags.c_contiguous and is_readable(array))
         return _deliver(chain, array if direct else _copied(chain, array), out, False)
 
-    return in_turn(fetch, Chain(queue, [array]))
+    return in_turn(fetch, Chain(queue, [array], ()))

@@ -86,7 +86,7 @@ def prepare(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
 
 def _by_kernel(plan: CopyPlan, device: Device, offsets: tuple[int, ...]) -> Launch:
     strides = [stride for axis in plan.window for stride in axis[1:]]
-    unit = alignment(plan.item, offsets[0] + plan.offset, offsets[1], *strides)
+    unit = alignment(plan.item, offsets[0] + plan.offset, offsets[1], device.skew, *strides)
     window = collapse([*plan.window, Axis(plan.item // unit, unit, unit)]) or (Axis(1, unit, unit),)
     farthest = reach(window, unit)
     contiguous = all(axis.target == unit * size(window[i + 1 :]) for i, axis in enumerate(window))

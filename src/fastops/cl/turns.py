@@ -16,10 +16,17 @@ from fastops.cl.device import Stream, stream_of
 def in_turn(work: Callable[..., Any], chain: Chain, *arguments: Any) -> Any:
     if not chain.other_queues:
         with chain.stream.lock:
-            return work(chain, *arguments)
+            return _closing(work, chain, arguments)
     # Locks that are always taken in one order cannot deadlock.
     streams = sorted([chain.stream, *map(stream_of, chain.other_queues)], key=id)
-    return _holding(streams, partial(_between_queues, work, chain, *arguments))
+    return _holding(streams, partial(_between_queues, work, chain, arguments))
+
+
+def _closing(work: Callable[..., Any], chain: Chain, arguments: tuple[Any, ...]) -> Any:
+    try:
+        return work(chain, *arguments)
+    finally:  # a call that fails may have commands under way too
+        chain.close()
 
 
 def _holding(streams: list[Stream], work: Callable[[], Any]) -> Any:
@@ -28,12 +35,12 @@ def _holding(streams: list[Stream], work: Callable[[], Any]) -> Any:
         return _holding(streams[1:], work) if streams[1:] else work()
 
 
-def _between_queues(work: Callable[..., Any], chain: Chain, *arguments: Any) -> Any:
+def _between_queues(work: Callable[..., Any], chain: Chain, arguments: tuple[Any, ...]) -> Any:
     for queue in chain.other_queues:
         queue.flush()  # its events must be on their way
-    result = work(chain, *arguments)
+    result = _closing(work, chain, arguments)
     chain.queue.flush()
-    for queue in chain.other_queues:
-        # That queue could otherwise change or recycle an array that this call still reads.
+    for queue in chain.owners:
+        # For commands that ignore an array's events, and for a pool of the user's.
         cl.enqueue_barrier(queue, wait_for=chain.events)
     return result

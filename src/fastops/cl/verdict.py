@@ -22,11 +22,12 @@ def _is_set(flag: Any) -> bool:
 class Verdict:
     """A flag that kernels take as an array, and set. It is read after the last of them.
 
+    Every work-item sets the same bit and none reads it, so their order does not matter.
     A call that requests evidence sooner waits only for that, and gives no later kernel the flag.
     """
 
     def __init__(self, chain: Chain) -> None:
-        self.base_data, self.offset = chain.zero(chain.scratch(FLAG_BYTES)).base_data, 0
+        self.base_data, self.offset = chain.stream.zeros(FLAG_BYTES), 0
         self._side_queue = chain.stream.new_queue()
         self._buffer, self._memory = pinned(chain.stream, (EVIDENCE_BYTES,))
         self._awaited: tuple[cl.Event | None, Any, Judge] | None = None

@@ -1,0 +1,148 @@
+"""Orders a call after the uses of its arrays, and later uses after the call."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyopencl as cl
+from pyopencl.array import Array
+
+from fastops.cl.device import stream_of
+from fastops.cl.keeping import kept, release_finished
+from fastops.cl.placement import HOST
+from fastops.cl.usage import COMPLETE, Usage, discard, is_pending, usage_of
+from fastops.errors import BackendError
+from fastops.plan.base import Shape, cached
+from fastops.plan.window import span, window_of
+
+
+@cached
+def _bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    return span(window_of(shape, strides, strides), itemsize)
+
+
+def _outside_its_buffer(array: Any) -> ValueError:
+    """PyOpenCL's constructor does not check this."""
+    return ValueError(
+        f"a device array of shape {array.shape}, strides {array.strides} and offset "
+        f"{array.offset} reaches outside its buffer of {array.base_data.size} bytes"
+    )
+
+
+class Order:
+    __slots__ = (
+        "_awaited",
+        "_read",
+        "_replaced",
+        "_written",
+        "events",
+        "has_svm",
+        "other_queues",
+        "owners",
+        "plain",
+        "queue",
+        "stream",
+    )
+
+    def __init__(self, queue: cl.CommandQueue, inputs: Iterable[Any], outs: Iterable[Any]) -> None:
+        """Comes after the writes of its device inputs, and after every use of its device outs."""
+        self.stream, self.queue = stream_of(queue), queue
+        self.events: list[cl.Event] = []
+        self.other_queues: list[cl.CommandQueue] = []  # with events that it waits for, or owners
+        self.owners: list[cl.CommandQueue] = []  # the other queues of its arrays
+        self.has_svm, self.plain = False, True
+        self._awaited = self.events
+        self._read: list[tuple[Usage, Array]] = []
+        self._written: list[tuple[Usage, Array]] = []
+        self._replaced: list[tuple[list[cl.Event], list[cl.Event]]] = []
+        if kept:
+            release_finished()
+        for array in inputs:
+            if isinstance(array, Array) and array.nbytes:
+                self._read.append((self._admit(array, False), array))
+        for array in outs:
+            if isinstance(array, Array) and array.nbytes:
+                self._written.append((self._admit(array, True), array))
+
+    def _admit(self, array: Any, writes: bool) -> Usage:
+        low, high = _bounds(array.shape, array.strides, array.dtype.itemsize)
+        if array.offset + low < 0 or array.offset + high > array.base_data.size:
+            raise _outside_its_buffer(array)
+        if array.queue is not self.queue:
+            self._admit_from_elsewhere(array)
+        usage, lane = usage_of(array), self.stream.lane
+        if not usage.plain:
+            self.plain, self.has_svm = False, self.has_svm or usage.placement.svm
+        events, write, read = usage.events[:], usage.writes.get(lane), usage.reads.get(lane)
+        for event in events:
+            if event is write:
+                self.events.append(event)
+            elif writes or event is not read:
+                self._follow_use(usage, event, writes)
+        if writes:
+            if usage.placement.flags & cl.mem_flags.READ_ONLY:
+                raise ValueError("out lies in a READ_ONLY buffer; it must be writable")
+            self._replaced.append((usage.events, events))
+        if array.events is not usage.events:  # it was put over the buffer by hand
+            self._replaced.append((array.events, array.events[:]))
+            for event in self._replaced[-1][1]:
+                self._follow(event)
+        return usage
+
+    def _admit_from_elsewhere(self, array: Array) -> None:
+        if array.context not in (None, self.stream.device.context):
+            raise BackendError(
+                "the device arrays belong to different OpenCL contexts; "
+                "move them to one queue with to_host and to_device"
+            )
+        self._note_other(self.owners, array.queue)
+        self._note_other(self.other_queues, array.queue)
+
+    def _note_other(self, queues: list[cl.CommandQueue], queue: Any) -> None:
+        if queue not in (None, self.queue, *queues):
+            queues.append(queue)
+
+    def _follow_use(self, usage: Usage, event: cl.Event, writes: bool) -> None:
+        status, is_read = event.command_execution_status, usage.is_read(event)
+        if status == COMPLETE:
+            event.wait()  # asking does not synchronise memory
+            usage.forget(event)
+        elif status < COMPLETE and is_read:  # its failure did not harm this array
+            usage.forget(event)
+        elif writes or not is_read:
+            self._follow(event)
+
+    def _follow(self, event: cl.Event) -> None:
+        self.events.append(event)
+        if is_pending(event):  # or else its queue may be gone
+            self._note_other(self.other_queues, event.command_queue)
+
+    def close(self) -> None:
+        """Leaves the last event, which follows all the others, with every array of the call."""
+        if self.events is self._awaited:
+            return
+        (done,), lane, visiting = self.events, self.stream.lane, False
+        for usage, _ in self._read:
+            earlier, read = usage.reads.get(lane), done
+            if not self.stream.in_order and earlier is not None and is_pending(earlier):
+                read = cl.enqueue_marker(self.queue, [earlier, done])
+            usage.reads[lane] = read
+            usage.events.append(read)  # `add_event` would block now and then
+            if earlier is not None:
+                discard(usage.events, earlier)
+            visiting |= usage.home is not lane and usage.home is not None
+        for usage, _ in self._written:
+            usage.writes = {lane: done}
+            if usage.reads:  # if the buffer was an input too, the event must count as a write
+                usage.reads = {}
+            usage.events.append(done)
+        for events, followed in self._replaced:
+            if done not in events:
+                events.append(done)
+            for event in followed:
+                discard(events, event)
+        if not self.plain:  # the driver keeps its own memory alive, but not the host's
+            for usage, array in self._read + self._written:
+                if usage.placement.root == HOST:
+                    kept.append((array.base_data, [done]))
+        if visiting:  # PyOpenCL does not flush before it waits on the array's first queue
+            self.queue.flush()

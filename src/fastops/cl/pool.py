@@ -1,0 +1,55 @@
+"""Reuses the buffers of one in-order queue."""
+
+from typing import Any
+from weakref import WeakValueDictionary
+
+import pyopencl as cl
+from pyopencl.tools import ImmediateAllocator, MemoryPool
+
+from fastops.cl.keeping import kept
+from fastops.cl.usage import Lane, Usage, is_pending
+
+# The pool keeps at most this share of the device's memory for reuse.
+HELD_SHARE = 1 / 8
+# With more than this share in use, it waits for a busy buffer and does not take another.
+CROWDED_SHARE = 1 / 2
+
+
+class Pool:
+    """An allocator. The queue's order protects a buffer from its own commands, events from others."""
+
+    def __init__(self, queue: cl.CommandQueue, lane: Lane) -> None:
+        self.buffers, self._lane = MemoryPool(ImmediateAllocator(queue)), lane
+        self._device_bytes = queue.device.global_mem_size
+        self._usages: dict[int, Usage] = {}  # by handle, so that they outlast an array
+
+    def __call__(self, size: int) -> Any:
+        lane = self._lane
+        while True:
+            buffer: Any = self.buffers.allocate(size)
+            usage = self._usages.get(buffer.int_ptr)
+            if usage is None:
+                usage = self._usages[buffer.int_ptr] = Usage(buffer, [], lane)
+            buffer.fastops_usage = usage
+            write, read = usage.writes.get(lane), usage.reads.get(lane)
+            for event in usage.events:
+                if event is not write and event is not read and not self._outwait(event):
+                    kept.append((buffer, [event]))
+                    break
+            else:
+                usage.events, usage.reads = [], {}
+                return buffer
+
+    def _outwait(self, event: cl.Event) -> bool:
+        """Whether it has ended."""
+        if is_pending(event) and self.buffers.active_bytes > CROWDED_SHARE * self._device_bytes:
+            event.wait()
+        return not is_pending(event)
+
+    def trim(self) -> None:
+        buffers = self.buffers
+        if buffers.managed_bytes - buffers.active_bytes > HELD_SHARE * self._device_bytes:
+            in_use = WeakValueDictionary(self._usages)  # only their buffers keep these alive
+            self._usages.clear()
+            self._usages.update(in_use)
+            buffers.free_held()

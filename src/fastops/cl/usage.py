@@ -1,0 +1,58 @@
+"""Remembers which commands use a buffer.
+
+PyOpenCL shares one list of events among an array's views, and waits for all of them. fastops adds
+its reads to that list, so that any write follows them. It also notes here which they are, since
+reads need not wait for each other. Threads share the list, so each only appends and removes.
+"""
+
+from typing import Any
+
+import pyopencl as cl
+
+from fastops.cl.placement import Placement, placement_of
+
+COMPLETE = cl.command_execution_status.COMPLETE  # a failure is below it
+
+Lane = object  # stands for a queue, without keeping that alive
+
+
+class Usage:
+    __slots__ = "__weakref__", "events", "home", "placement", "plain", "reads", "writes"
+
+    def __init__(self, buffer: Any, events: list[cl.Event], home: Lane | None = None) -> None:
+        self.events, self.home = events, home
+        self.placement: Placement = placement_of(buffer)
+        self.plain = self.placement.plain
+        self.reads: dict[Lane, cl.Event] = {}  # each follows the lane's earlier reads
+        self.writes: dict[Lane, cl.Event] = {}
+
+    def is_read(self, event: cl.Event) -> bool:
+        return event in list(self.reads.values())
+
+    def forget(self, event: cl.Event) -> None:
+        discard(self.events, event)
+        for lane, read in list(self.reads.items()):
+            if read is event:
+                self.reads.pop(lane, None)
+
+
+def usage_of(array: Any) -> Usage:
+    """Kept on the buffer, which every view has in common, and which cannot be a weak key."""
+    buffer = array.base_data
+    try:
+        usage: Usage = buffer.fastops_usage
+    except AttributeError:
+        first = Usage(buffer, getattr(array, "events", []))
+        usage = vars(buffer).setdefault("fastops_usage", first)
+    return usage
+
+
+def discard(events: list[cl.Event], event: cl.Event) -> None:
+    try:  # noqa: SIM105, since `suppress` is several times slower
+        events.remove(event)
+    except ValueError:
+        pass
+
+
+def is_pending(event: cl.Event) -> bool:
+    return bool(event.command_execution_status > COMPLETE)
