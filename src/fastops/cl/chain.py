@@ -44,15 +44,15 @@ class Chain(Order):
     __slots__ = ()
 
     def empty(self, shape: Shape, dtype: DType) -> Array:
-        array = object.__new__(Array)
-        array.__dict__ = _array_fields(shape, dtype).copy()
-        array.context, array.queue, array.dtype = self.stream.device.context, self.queue, dtype
-        array.base_data = self.stream.allocate(array.nbytes)
-        array.events = []
-        if array.nbytes:
+        array, fields = object.__new__(Array), _array_fields(shape, dtype).copy()
+        array.__dict__ = fields  # which is quicker to fill than the attributes
+        fields["context"], fields["queue"] = self.stream.device.context, self.queue
+        fields["dtype"], fields["events"] = dtype, []
+        fields["base_data"] = self.stream.allocate(fields["nbytes"])
+        if fields["nbytes"]:
             usage = usage_of(array)
-            array.events = usage.events
-            self._written.append((usage, array))
+            fields["events"] = usage.events
+            self._written.append(usage)
         return array
 
     def scratch(self, nbytes: int) -> Bytes:

@@ -80,7 +80,7 @@ def _skewed_launch(plan: Plan, device: Device, arrays: list[Any]) -> Launch:
 
 def _execute(chain: Chain, plan: Plan, arrays: list[Any]) -> None:
     stream = chain.stream
-    if chain.plain:
+    if not chain.unusual:
         launch = _launch_for(plan, stream.device, *[array.offset & 15 for array in arrays])
     else:
         inputs = len(arrays) - len(plan.results)

@@ -8,14 +8,14 @@ import pyopencl as cl
 
 from fastops.cl.usage import is_pending
 
-kept: deque[tuple[Any, list[cl.Event]]] = deque()  # each memory, until its events have ended
+kept: deque[tuple[Any, cl.Event]] = deque()  # each memory, until its event has ended
 
 
 def release_finished() -> None:
     """Stops at the first that has not, which goes to the back so that it holds up no other."""
     with suppress(IndexError):
         while True:
-            memory, events = kept.popleft()
-            if any(map(is_pending, events)):
-                kept.append((memory, events))
+            memory, event = kept.popleft()
+            if is_pending(event):
+                kept.append((memory, event))
                 return

@@ -1,6 +1,6 @@
 """Orders a call after the uses of its arrays, and later uses after the call."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pyopencl as cl
@@ -20,12 +20,14 @@ def _bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     return span(window_of(shape, strides, strides), itemsize)
 
 
-def _outside_its_buffer(array: Any) -> ValueError:
+def _check_bounds(array: Any) -> None:
     """PyOpenCL's constructor does not check this."""
-    return ValueError(
-        f"a device array of shape {array.shape}, strides {array.strides} and offset "
-        f"{array.offset} reaches outside its buffer of {array.base_data.size} bytes"
-    )
+    low, high = _bounds(array.shape, array.strides, array.dtype.itemsize)
+    if array.offset + low < 0 or array.offset + high > array.base_data.size:
+        raise ValueError(
+            f"a device array of shape {array.shape}, strides {array.strides} and offset "
+            f"{array.offset} reaches outside its buffer of {array.base_data.size} bytes"
+        )
 
 
 class Order:
@@ -38,9 +40,9 @@ class Order:
         "has_svm",
         "other_queues",
         "owners",
-        "plain",
         "queue",
         "stream",
+        "unusual",
     )
 
     def __init__(self, queue: cl.CommandQueue, inputs: Iterable[Any], outs: Iterable[Any]) -> None:
@@ -49,34 +51,38 @@ class Order:
         self.events: list[cl.Event] = []
         self.other_queues: list[cl.CommandQueue] = []  # with events that it waits for, or owners
         self.owners: list[cl.CommandQueue] = []  # the other queues of its arrays
-        self.has_svm, self.plain = False, True
+        self.unusual: list[Array] = []  # whose placement is not plain
+        self.has_svm = False
         self._awaited = self.events
-        self._read: list[tuple[Usage, Array]] = []
-        self._written: list[tuple[Usage, Array]] = []
+        self._read: list[Usage] = []
+        self._written: list[Usage] = []
+        # Lists of events, each with those in it that the call's last event will stand for.
         self._replaced: list[tuple[list[cl.Event], list[cl.Event]]] = []
         if kept:
             release_finished()
         for array in inputs:
             if isinstance(array, Array) and array.nbytes:
-                self._read.append((self._admit(array, False), array))
+                self._read.append(self._admit(array, False))
         for array in outs:
             if isinstance(array, Array) and array.nbytes:
-                self._written.append((self._admit(array, True), array))
+                self._written.append(self._admit(array, True))
 
     def _admit(self, array: Any, writes: bool) -> Usage:
-        low, high = _bounds(array.shape, array.strides, array.dtype.itemsize)
-        if array.offset + low < 0 or array.offset + high > array.base_data.size:
-            raise _outside_its_buffer(array)
+        usage, lane = usage_of(array), self.stream.lane
+        layout = array.offset, array.shape, array.strides, array.nbytes
+        if layout != usage.fits:
+            _check_bounds(array)
+            usage.fits = layout
         if array.queue is not self.queue:
             self._admit_from_elsewhere(array)
-        usage, lane = usage_of(array), self.stream.lane
         if not usage.plain:
-            self.plain, self.has_svm = False, self.has_svm or usage.placement.svm
-        events, write, read = usage.events[:], usage.writes.get(lane), usage.reads.get(lane)
+            self.unusual.append(array)
+            self.has_svm |= usage.placement.svm
+        events = usage.events[:]
         for event in events:
-            if event is write:
+            if event is usage.write and usage.writer is lane:
                 self.events.append(event)
-            elif writes or event is not read:
+            elif writes or event is not usage.reads.get(lane):
                 self._follow_use(usage, event, writes)
         if writes:
             if usage.placement.flags & cl.mem_flags.READ_ONLY:
@@ -116,12 +122,17 @@ class Order:
         if is_pending(event):  # or else its queue may be gone
             self._note_other(self.other_queues, event.command_queue)
 
-    def close(self) -> None:
+    def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        try:
+            return work(self, *arguments)
+        finally:  # a call that fails may have commands under way too
+            if self.events is not self._awaited:
+                self._record()
+
+    def _record(self) -> None:
         """Leaves the last event, which follows all the others, with every array of the call."""
-        if self.events is self._awaited:
-            return
         (done,), lane, visiting = self.events, self.stream.lane, False
-        for usage, _ in self._read:
+        for usage in self._read:
             earlier, read = usage.reads.get(lane), done
             if not self.stream.in_order and earlier is not None and is_pending(earlier):
                 read = cl.enqueue_marker(self.queue, [earlier, done])
@@ -129,9 +140,10 @@ class Order:
             usage.events.append(read)  # `add_event` would block now and then
             if earlier is not None:
                 discard(usage.events, earlier)
-            visiting |= usage.home is not lane and usage.home is not None
-        for usage, _ in self._written:
-            usage.writes = {lane: done}
+            if usage.home is not lane and usage.home is not None:
+                visiting = True
+        for usage in self._written:
+            usage.write, usage.writer = done, lane
             if usage.reads:  # if the buffer was an input too, the event must count as a write
                 usage.reads = {}
             usage.events.append(done)
@@ -140,9 +152,8 @@ class Order:
                 events.append(done)
             for event in followed:
                 discard(events, event)
-        if not self.plain:  # the driver keeps its own memory alive, but not the host's
-            for usage, array in self._read + self._written:
-                if usage.placement.root == HOST:
-                    kept.append((array.base_data, [done]))
+        for array in self.unusual:
+            if usage_of(array).placement.root == HOST:  # the driver keeps only its own memory alive
+                kept.append((array.base_data, done))
         if visiting:  # PyOpenCL does not flush before it waits on the array's first queue
             self.queue.flush()

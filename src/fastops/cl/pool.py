@@ -16,7 +16,7 @@ CROWDED_SHARE = 1 / 2
 
 
 class Pool:
-    """An allocator. The queue's order protects a buffer from its own commands, events from others."""
+    """An allocator. Its queue's commands are in order; for those of others it reads events."""
 
     def __init__(self, queue: cl.CommandQueue, lane: Lane) -> None:
         self.buffers, self._lane = MemoryPool(ImmediateAllocator(queue)), lane
@@ -31,13 +31,14 @@ class Pool:
             if usage is None:
                 usage = self._usages[buffer.int_ptr] = Usage(buffer, [], lane)
             buffer.fastops_usage = usage
-            write, read = usage.writes.get(lane), usage.reads.get(lane)
             for event in usage.events:
-                if event is not write and event is not read and not self._outwait(event):
-                    kept.append((buffer, [event]))
+                if event is usage.write and usage.writer is lane:
+                    continue
+                if event is not usage.reads.get(lane) and not self._outwait(event):
+                    kept.append((buffer, event))
                     break
             else:
-                usage.events, usage.reads = [], {}
+                usage.events, usage.reads, usage.fits = [], {}, None
                 return buffer
 
     def _outwait(self, event: cl.Event) -> bool:

@@ -16,17 +16,10 @@ from fastops.cl.device import Stream, stream_of
 def in_turn(work: Callable[..., Any], chain: Chain, *arguments: Any) -> Any:
     if not chain.other_queues:
         with chain.stream.lock:
-            return _closing(work, chain, arguments)
+            return chain.run(work, arguments)
     # Locks that are always taken in one order cannot deadlock.
     streams = sorted([chain.stream, *map(stream_of, chain.other_queues)], key=id)
     return _holding(streams, partial(_between_queues, work, chain, arguments))
-
-
-def _closing(work: Callable[..., Any], chain: Chain, arguments: tuple[Any, ...]) -> Any:
-    try:
-        return work(chain, *arguments)
-    finally:  # a call that fails may have commands under way too
-        chain.close()
 
 
 def _holding(streams: list[Stream], work: Callable[[], Any]) -> Any:
@@ -38,7 +31,7 @@ def _holding(streams: list[Stream], work: Callable[[], Any]) -> Any:
 def _between_queues(work: Callable[..., Any], chain: Chain, arguments: tuple[Any, ...]) -> Any:
     for queue in chain.other_queues:
         queue.flush()  # its events must be on their way
-    result = _closing(work, chain, arguments)
+    result = chain.run(work, arguments)
     chain.queue.flush()
     for queue in chain.owners:
         # For commands that ignore an array's events, and for a pool of the user's.

@@ -17,14 +17,26 @@ Lane = object  # stands for a queue, without keeping that alive
 
 
 class Usage:
-    __slots__ = "__weakref__", "events", "home", "placement", "plain", "reads", "writes"
+    __slots__ = (
+        "__weakref__",
+        "events",
+        "fits",
+        "home",
+        "placement",
+        "plain",
+        "reads",
+        "write",
+        "writer",
+    )
 
     def __init__(self, buffer: Any, events: list[cl.Event], home: Lane | None = None) -> None:
-        self.events, self.home = events, home
+        self.events, self.home = events, home  # `home` is the lane whose pool it is from
         self.placement: Placement = placement_of(buffer)
         self.plain = self.placement.plain
         self.reads: dict[Lane, cl.Event] = {}  # each follows the lane's earlier reads
-        self.writes: dict[Lane, cl.Event] = {}
+        self.write: cl.Event | None = None  # the last, which the lane `writer` made
+        self.writer: Lane | None = None
+        self.fits: object = None  # the last layout that was found to lie inside the buffer
 
     def is_read(self, event: cl.Event) -> bool:
         return event in list(self.reads.values())
