@@ -110,6 +110,14 @@ def test_a_split_search_is_one_launch_only_with_a_fence(launches, portable):
         fo.nanargmax(there, 0)
 
 
+def test_a_fence_that_does_not_build_is_done_without(monkeypatch, rebuilt, launches):
+    add_to_source(monkeypatch, "board", "#if FENCE\n#error\n#endif\n")
+    queue = cl.CommandQueue(device.default_queue().context)
+    kernel_tour.limit(queue, busy_items=1 << 18, fence=device.Fence.PTX)
+    assert fo.to_host(fo.argmax(fo.to_device(np.arange(10**6), queue))) == 10**6 - 1
+    assert launches[-1][0].function_name == "join"
+
+
 def add_to_source(monkeypatch, file, text):
     read = program.read_source
     monkeypatch.setattr(program, "read_source", lambda name: read(name) + text * (name == file))

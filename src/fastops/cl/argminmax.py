@@ -17,6 +17,7 @@ from fastops.cl.program import (
     floor_power,
     nothing,
 )
+from fastops.errors import BackendError
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import INT64
 from fastops.plan.ordering import Ordering
@@ -233,7 +234,12 @@ def prepare(plan: ArgMinMaxPlan, device: Device, offsets: tuple[int, ...]) -> La
         "STEP_BYTES": (kind == SHORT_ROWS) * (-run.source if arguments.from_end else run.source),
     }
     language = device.language if fence is Fence.STANDARD else PORTABLE
-    search = bind(device, FILES, "search", macros, arguments, chosen.items, farthest, language)
+    try:
+        search = bind(device, FILES, "search", macros, arguments, chosen.items, farthest, language)
+    except BackendError:
+        if not fence:
+            raise
+        return prepare(plan, device._replace(fence=Fence.NONE), offsets)  # which needs only 1.2
     join = None
     if posts and not fence:
         join = bind(device, FILES, "join", macros, arguments, chosen.tiles * device.group, farthest)
