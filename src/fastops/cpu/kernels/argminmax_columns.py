@@ -103,7 +103,8 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
                 for j in range(TOGETHER):
                     prefetch(nth(starts, j) + c + ahead)
                     key = keys_of(load(kind, nth(starts, j) + c), a.ordering)
-                    found = select(key > best, step + j, found)
+                    # A repeat of the last step can win, if another thread changes x meanwhile.
+                    found = select(key > best, min(step + j, steps - 1), found)
                     best = maximum(best, key)
                 store(running + c, best)
                 store(running + COLUMN_BYTES + c, found)

@@ -5,6 +5,7 @@ highest of those, so a second pass lists only elements that do, from the few blo
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from fastops.cpu.kernels.compiler import helper
 from fastops.cpu.kernels.intrinsics import (
@@ -100,18 +101,11 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
 
     @helper
     def list_candidates(
-        a: TopK,
-        x: int,
-        offset: int,
-        length: int,
-        space: int,
-        maxima: int,
-        blocks: int,
-        keys: int,
-        indices: int,
+        a: TopK, x: int, offset: int, length: int, highest_bar: int, lists: Any
     ) -> int:
+        space, maxima, blocks, keys, indices = lists
         (staged, vectors), lane_keys = carve(space), scratch(VECTOR_BYTES)
-        bar, listed = first_pass(a, x, offset, length, maxima, staged), 0
+        bar, listed = min(first_pass(a, x, offset, length, maxima, staged), highest_bar), 0
         chosen = reaching(maxima, quotient(length - 1, a.block) + 1, bar, a.ordering, False, blocks)
         for n in range(chosen):
             start = word(blocks, n) * a.block
@@ -161,10 +155,15 @@ def rows(width: int, floating: bool) -> Callable[..., int]:
             part = locate_part(a, number)
             for row in range(part.rows):
                 offset = part.source + row * a.lane.source + part.start * a.run.source
-                listed = list_candidates(a, operands[0], offset, part.length, *lists)
+                # Too few reach the bar only if another thread changes x. All reach the floor.
+                listed, highest_bar = 0, ~floor
+                while listed < a.k:
+                    listed = list_candidates(
+                        a, operands[0], offset, part.length, highest_bar, lists
+                    )
+                    highest_bar = floor
                 best = sort(keys, indices, listed, spare, spare + keys_bytes)
-                # Fewer than k are listed only if another thread changes x meanwhile.
-                for rank in range(min(a.k, listed)):
+                for rank in range(a.k):
                     emit(a, operands, part, row, rank, word(best, rank))
         free(keys)
         return DONE
