@@ -75,6 +75,27 @@ def test_halves_add_in_float32_and_round_once(ops, dtype):
     assert ops.HashTable([0], np.ones(1, dtype)).lookup_pooled([0] * 4096, mode="sum") == 4096
 
 
+@pytest.mark.parametrize("dtype", arrays.FLOATS, ids=str)
+def test_the_error_does_not_grow_with_the_bag(ops, dtype):
+    row = np.array([[0.1, -0.7, 1 / 3]]).astype(dtype)
+    table, lookups = ops.HashTable([0], row), np.zeros(10**7 + 200, np.uint8)
+    means = table.lookup_pooled(lookups, [0, 10**7, 10**7 + 3, 10**7 + 200], mode="mean")
+    # Halves add in float32, so they come back exactly.
+    tolerance = 16 * float(np.finfo("f8" if row.itemsize == 8 else "f4").eps)
+    np.testing.assert_allclose(means.astype("f8"), row[[0, 0, 0]].astype("f8"), rtol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", arrays.FLOATS, ids=str)
+@pytest.mark.parametrize("position", [0, 63, 64, 500, 998])
+def test_long_bags_keep_infinities_and_nan(ops, dtype, position):
+    inf, nan, large = np.inf, np.nan, float(ml_dtypes.finfo(dtype).max)
+    values = [[1, 1, 1, 1, large], [inf, -inf, nan, inf, 1], [1, 1, 1, -inf, 1]]
+    lookups = np.zeros(1000, int)
+    lookups[[position, -1]] = 1, 2
+    sums = ops.HashTable([0, 1, 2], np.array(values, dtype)).lookup_pooled(lookups, mode="sum")
+    np.testing.assert_array_equal(sums.astype("f8"), [inf, -inf, nan, nan, inf])
+
+
 def test_maximum_keeps_nan_and_negative_values(ops):
     table = ops.HashTable([1, 2], np.float32([[-3, np.nan, 1, -np.inf], [-5, 7, np.nan, -np.inf]]))
     assert_same(

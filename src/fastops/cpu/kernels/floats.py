@@ -38,6 +38,15 @@ def float_bits(b: Builder, like: Value, number: Value) -> Value:
 
 
 @helper
+def add_exactly(x: Vec, y: Vec) -> tuple[Vec, Vec]:
+    """Knuth's two-sum: the rounded sum, and what rounding lost, or 0 if that is not finite."""
+    total = add(x, y)
+    of_y = subtract(total, x)
+    lost = add(subtract(x, subtract(total, of_y)), subtract(y, of_y))
+    return total, select(subtract(lost, lost) << 1 == 0, lost, 0)  # the shift drops the sign
+
+
+@helper
 def _from_float16(half: Vec) -> Vec:
     magnitude = (half & 0x7FFF) << 13
     normal = magnitude + EXPONENT_BIAS

@@ -23,8 +23,11 @@ from fastops.cpu.kernels.walker import locate
 from fastops.cpu.kernels.workspace import carver
 from fastops.cpu.pooled import MAX_COLUMNS, Pooled
 from fastops.cpu.status import BAD_DATA, DONE
+from fastops.cpu.target import VECTOR_BYTES
 
 ROW_BYTES = 8 * MAX_COLUMNS
+# A sum is carried over after this many rows, so its error is that of a bag no longer than this.
+CARRIED_ROWS = 64
 RESOLVER_OFFSET = record_bytes(Reader)
 
 
@@ -53,7 +56,7 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
     lanes, keys_of = kind.lanes, key_function(sum_width, True)
     stored = vector(width, lanes)
     widen, narrow = floats.CONVERSIONS[format] if sum_width > width else (floats.unchanged,) * 2
-    carve = carver(ROWS_BYTES, ROWS_BYTES, ROW_BYTES, ROW_BYTES, RESOLVING_BYTES)
+    carve = carver(ROWS_BYTES, ROWS_BYTES, ROW_BYTES, ROW_BYTES, ROW_BYTES, RESOLVING_BYTES)
 
     @helper
     def include(a: Pooled, totals: int, row: int, columns: int, weight: int, first: bool) -> None:
@@ -69,6 +72,20 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
                     keys_of(value, a.ordering) > keys_of(total, a.ordering), value, total
                 )
             store(totals + i * sum_width, value)
+
+    @helper
+    def carry(totals: int, carried: int, columns: int, first: bool) -> None:
+        """Moves the totals into `carried`, and leaves in them what rounding kept out."""
+        for i in range(0, columns * sum_width, VECTOR_BYTES):
+            before = splat(kind, 0) if first else load(kind, carried + i)
+            total, lost = floats.add_exactly(before, load(kind, totals + i))
+            store(carried + i, total)
+            store(totals + i, lost)
+
+    @helper
+    def bring_back(totals: int, carried: int, columns: int) -> None:
+        for i in range(0, columns * sum_width, VECTOR_BYTES):
+            store(totals + i, floats.add(load(kind, totals + i), load(kind, carried + i)))
 
     @helper
     def write(a: Pooled, target: int, totals: int, columns: int, hits: int, staged: int) -> None:
@@ -87,7 +104,7 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
     def run(arguments: int, arrays: int, space: int, first: int, end: int) -> int:
         a = load(Pooled, arguments)
         values, weights = word(arrays, 1), word(arrays, 3)
-        bounds, rows, totals, staged, resolving = carve(space)
+        bounds, rows, totals, carried, staged, resolving = carve(space)
         for number in range(first, end):
             tile = locate(a.walk, number)
             bags, columns = min(tile.counts[0], a.bags), tile.counts[1]
@@ -125,6 +142,10 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
                         )
                         include(a, totals, row, columns, weight, hits == 0)
                         hits += 1
+                        if not takes_maximum and not hits & (CARRIED_ROWS - 1):
+                            carry(totals, carried, columns, hits == CARRIED_ROWS)
+                if not takes_maximum and hits >= CARRIED_ROWS:
+                    bring_back(totals, carried, columns)
                 write(
                     a,
                     word(arrays, 5) + tile.target + bag * a.row_bytes,
