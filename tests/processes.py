@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 TESTS = Path(__file__).parent
+TWO_THREADS = {"NUMBA_NUM_THREADS": 2, "OMP_NUM_THREADS": None}
 
 
 def start(*arguments, through=(), **environment):

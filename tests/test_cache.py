@@ -1,5 +1,7 @@
 """Start-up and the kernel cache."""
 
+import ast
+import compileall
 import os
 import shutil
 import subprocess
@@ -9,18 +11,25 @@ import pytest
 from llvmlite import binding as llvm
 
 import fastops
-from fastops.cpu.kernels import compiler
+from fastops.cpu import identity
+from fastops.cpu.kernels import catalog
 from fastops.cpu.variants import VARIANTS
 
-from processes import TESTS, finish, run, start
+from processes import TESTS, TWO_THREADS, finish, run, start
 
 LOGGED = "import logging; logging.basicConfig(); logging.getLogger('fastops').setLevel('DEBUG'); "
 EVERYTHING = LOGGED + "import exercise; print(exercise.everything())"
 SMALL_CALL = LOGGED + "import fastops as fo; print(fo.copy([1, 2]))"
+NO_WRITES = ["prlimit", "--fsize=0"]
 
 
 def listing(folder):
     return {path: path.stat().st_mtime_ns for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def copy_package(folder):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(fastops.__file__).parent, folder / "fastops", ignore=ignored)
 
 
 def test_importing_loads_no_back_end():
@@ -44,14 +53,30 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
     assert "compiling" not in run(EVERYTHING + "; exercise.fo.warmup()", NUMBA_CACHE_DIR=tmp_path)
     assert listing(tmp_path) == warm
 
+    assert "are cached" in finish(
+        start("-m", "fastops", "warmup", through=NO_WRITES, NUMBA_CACHE_DIR=tmp_path)
+    )
+    code = (
+        f"import fastops as fo, shutil; fo.warmup(); shutil.rmtree({str(tmp_path)!r}); fo.warmup()"
+    )
+    run(code, NUMBA_CACHE_DIR=tmp_path)
+    assert listing(tmp_path).keys() == warm.keys()
+
+
+@pytest.mark.parametrize(
+    "command", [("-m", "fastops", "warmup"), ("-c", "import fastops; fastops.warmup()")]
+)
+def test_warmup_fails_if_it_cannot_save(tmp_path, command):
+    process = start(*command, through=NO_WRITES, NUMBA_CACHE_DIR=tmp_path)
+    output, _ = process.communicate()
+    assert process.returncode == 1
+    assert "File too large" in output and "NUMBA_CACHE_DIR" in output
+    assert not listing(tmp_path)
+
 
 @pytest.mark.parametrize("warm", [False, True])
 def test_a_read_only_install_with_no_home(tmp_path, warm):
-    shutil.copytree(
-        Path(fastops.__file__).parent,
-        tmp_path / "fastops",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
+    copy_package(tmp_path)
     places = {
         "PYTHONPATH": f"{tmp_path}:{TESTS}",
         "HOME": tmp_path,
@@ -113,6 +138,87 @@ def test_another_version_or_processor_keeps_its_own_kernels(tmp_path):
         assert "compiling" in output and output.endswith("[1 2]\n")
 
 
+@pytest.mark.parametrize("form", ["zipped", "sourceless", "zipped and sourceless"])
+def test_two_builds_keep_their_own_kernels(tmp_path, form):
+    def build(name, added):
+        package = copy_package(tmp_path / name)
+        kernel = package / "cpu/kernels/winners.py"
+        kernel.write_text(
+            kernel.read_text().replace(
+                "store(target + i * stride, word(words, i))",
+                f"store(target + i * stride, word(words, i) + {added})",
+            )
+        )
+        if "sourceless" in form:
+            compileall.compile_dir(package, quiet=1, legacy=True)
+            for source in package.rglob("*.py"):
+                source.unlink()
+        root = package.parent
+        return shutil.make_archive(root, "zip", root) if "zipped" in form else root
+
+    code = LOGGED + "import fastops as fo; print(fo.argmax([1, 3, 2]))"
+    home = {"NUMBA_CACHE_DIR": tmp_path / "cache"}
+    for name, added, compiles in ("a", 0, True), ("b", 5, True), ("a again", 0, False):
+        path = build(name, added)
+        output = run(code, PYTHONPATH=path, **home)
+        assert output.split()[-1] == str(1 + added) and ("compiling" in output) == compiles
+    assert "cache folder" in finish(start("-m", "fastops", "info", PYTHONPATH=path, **home))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "sys.abiflags += 't'",
+        "sys.implementation.cache_tag += 'x'",
+        "mmap.PAGESIZE *= 4",
+        "llvmlite.__version__ = '0'",
+        "sys.path.insert(0, other_numba)",
+    ],
+)
+def test_another_platform_has_another_identity(tmp_path, change):
+    (tmp_path / "numba").mkdir()
+    for name in "__init__.py", "_version.py":
+        (tmp_path / "numba" / name).write_text("version = '0'")
+    code = f"""
+        import llvmlite, mmap, sys
+        from fastops.cpu import identity
+        before, other_numba = identity.digest(), {str(tmp_path)!r}
+        {change}
+        print(before != identity.digest())
+    """
+    assert run(code).strip() == "True"
+
+
+def test_kernels_take_nothing_from_outside_their_identity():
+    for module in Path(catalog.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(module.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fastops"):
+                assert node.module.startswith(identity.PACKAGES), module
+
+
+def test_code_that_changed_after_loading_is_not_cached(tmp_path):
+    kernel = copy_package(tmp_path) / "cpu/kernels/winners.py"
+    code = f"import fastops.cpu; print('# new', file=open({str(kernel)!r}, 'a')); " + SMALL_CALL
+    output = run(code, PYTHONPATH=tmp_path, NUMBA_CACHE_DIR=tmp_path / "cache")
+    assert output.endswith("[1 2]\n") and not listing(tmp_path / "cache")
+
+
+def test_numbas_settings_do_not_reach_the_kernels(tmp_path):
+    code = """
+        import numba, numpy as np, fastops as fo
+        fo.argmax(np.arange(2**20))
+        print(numba.config.DEBUG_JIT)
+    """
+    names = "DEBUG_JIT", "BOUNDSCHECK", "DEBUGINFO", "DEBUG_ARRAY_OPT_RUNTIME", "DEBUG_NRT"
+    settings = {f"NUMBA_{name}": 1 for name in names} | {"NUMBA_OPT": 0}
+    kernels = []
+    for folder, chosen in (tmp_path / "usual", {}), (tmp_path / "debugging", settings):
+        assert int(run(code, NUMBA_CACHE_DIR=folder, **chosen, **TWO_THREADS)) == bool(chosen)
+        kernels.append({path.name: path.read_bytes() for path in listing(folder)})
+        del kernels[-1]["driver.team"]  # its symbols' names hold addresses, but it would print too
+    assert kernels[0] == kernels[1]
+
+
 def test_a_generic_processor_with_the_jit_switched_off():
     setting = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": None, "NUMBA_DISABLE_JIT": 1}
     assert run(EVERYTHING, **setting).endswith("right\n")
@@ -122,7 +228,7 @@ def test_a_generic_processor_with_the_jit_switched_off():
 def test_kernels_compile_for_arm(kernel):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    module = compiler.optimised("kernel", kernel, VARIANTS[kernel][-1])
+    module = catalog.optimised("kernel", kernel, VARIANTS[kernel][-1])
     assert "llvm.x86" not in str(module)
     arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
     module.triple, module.data_layout = arm.triple, str(arm.target_data)

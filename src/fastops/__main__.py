@@ -1,18 +1,19 @@
 """Inspect and check this installation of fastops."""
 
 import argparse
-import importlib
 import sys
 
+from fastops.commands import check, info, warmup
+
 COMMANDS = {
-    "info": "print versions, threads, the vector width, devices and the cache folder",
-    "check": "run each operator on each usable back end, and compare it with NumPy",
-    "warmup": "compile every CPU kernel into the cache",
+    "info": (info.main, "print versions, threads, the vector width, devices and the cache folder"),
+    "check": (check.main, "run each operator on each usable back end, and compare it with NumPy"),
+    "warmup": (warmup.main, "compile every CPU kernel into the cache"),
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m fastops", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    sys.exit(importlib.import_module(f"fastops.commands.{parser.parse_args().command}").main())
+    for name, (main, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary).set_defaults(main=main)
+    sys.exit(parser.parse_args().main())

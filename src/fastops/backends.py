@@ -1,18 +1,22 @@
-"""Loads each back end on first use, so that importing fastops loads neither."""
+"""Loads each back end on first use, so that importing fastops loads neither.
 
-import importlib
+The imports are plain statements, which a freezer can follow.
+"""
+
 import sys
 from functools import cache
 from typing import Any
 
-from fastops import forks
+from fastops import forks, loading
 from fastops.errors import BackendError
 
 
 @cache
+@loading.step
 def cpu() -> Any:
-    with forks.LOADING:
-        return importlib.import_module("fastops.cpu")
+    import fastops.cpu
+
+    return fastops.cpu
 
 
 def opencl() -> Any:
@@ -25,21 +29,24 @@ def opencl() -> Any:
 
 
 @cache
+@loading.step
 def _opencl() -> Any:
     try:
-        with forks.LOADING:
-            return importlib.import_module("fastops.cl.engine")
+        from fastops.cl import engine
     except ImportError as error:
         raise BackendError(
             "PyOpenCL could not be imported; install fastops' `opencl` extra, or use backend='cpu'"
         ) from error
+    return engine
 
 
 @cache
+@loading.step
 def dask() -> Any:
     """Only a Dask array leads here, so Dask is installed."""
-    with forks.LOADING:
-        return importlib.import_module("fastops.dask")
+    import fastops.dask
+
+    return fastops.dask
 
 
 def on_device(value: Any) -> bool:

@@ -12,7 +12,7 @@ FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, in the flags field of /proc
 OPENMP_LIBRARY = r"/lib[gi]?omp\d*[-.]"
 OPENCL_DRIVER = r"(?i)/lib(pocl|oclgrind|amdocl|intelocl|igdrcl|mali|[\w-]+opencl)[^/\n]*\.so"
 
-# Held while a back end is imported or compiles, and across a fork, so that no child inherits
+# Held during each `loading.step`, and across a fork, so that no child inherits
 # a half-done import or a compiler lock whose owner is gone.
 LOADING = threading.RLock()
 

@@ -1,16 +1,16 @@
 """Prints what a bug report needs."""
 
-import importlib
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 
 import fastops
 from fastops import BackendError, backends
-from fastops.cpu import store, target
 
 
 def main() -> int:
+    from fastops.cpu import store, target
+
     facts = {
         "fastops": fastops.__version__,
         "Python": platform.python_version(),
@@ -30,6 +30,8 @@ def main() -> int:
 def _devices() -> Iterator[str]:
     try:
         yield f"PyOpenCL {backends.opencl().cl.VERSION_TEXT}"
-        yield from importlib.import_module("fastops.cl.device").descriptions()
+        from fastops.cl import device
+
+        yield from device.descriptions()
     except BackendError as error:
         yield str(error)

@@ -55,14 +55,15 @@ def _launch_for(plan: Plan) -> Launch:
 threads.on_change.append(_launch_for.cache_clear)
 
 
-def load_all() -> Iterator[tuple[int, int]]:
-    """Compile or load every variant, and yield how many are done of how many."""
+def cache_all() -> Iterator[tuple[int, int]]:
+    """Load and save every variant, and yield how many are done of how many."""
     variants = [(kernel, *variant) for kernel in VARIANTS for variant in VARIANTS[kernel]]
     for done, variant in enumerate(variants, 1):
         if variant == ("driver.team",):
             pool.driver()
         else:
             library.address(*variant)
+        library.save(*variant)
         yield done, len(variants)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastops import forks, threads
+from fastops import forks, loading, threads
 from fastops.cpu import library
 
 MAX_TEAM = 256  # the driver keeps a cursor and a workspace for each member
@@ -53,39 +53,39 @@ def run(entry: Callable[..., int], block: NDArray[np.int64], work: int, *arrays:
 
 
 @cache
+@loading.step
 def _team(count: int) -> Team:
     if count == 1 or _inherited or forks.inherited_openmp():
         return ALONE
-    size = min(count, MAX_TEAM, _start())
+    try:
+        size = min(count, MAX_TEAM, _start())
+    except loading.NoThreadError:
+        return ALONE
     return np.array([driver(), size]) if size > 1 else ALONE
 
 
+@loading.step
 def driver() -> int:
-    with forks.LOADING:
-        _start()
-        import numba
-        from numba.core.registry import cpu_target
+    _start()
+    from numba.core.registry import cpu_target
 
-        # Unlike the kernels, the driver calls Numba's C library, which this context links in.
-        assert cpu_target.target_context
-        return library.address("driver.team", tag=f"-numba{numba.__version__}")
+    # Unlike the kernels, the driver calls Numba's C library, which making this context links in.
+    _ = cpu_target.target_context
+    return library.address("driver.team")
 
 
 @cache
 def _start() -> int:
     """Start the pool, without what Numba would do to the rest of the program along the way."""
-    with forks.LOADING:
-        import numba
-        from numba.np.ufunc import parallel
+    import numba
+    from numba.np.ufunc import parallel
 
-        # Making this lock would fix multiprocessing's start method, need /dev/shm, and leave a
-        # semaphore behind in a worker that is terminated.
-        parallel._backend_init_process_lock = parallel._backend_init_process_lock or nullcontext()
-        # The start resets OpenMP's count, which is also PyTorch's, on the thread that does it.
-        starter = threading.Thread(target=numba.get_num_threads)
-        starter.start()
-        starter.join()
-        return int(numba.config.NUMBA_NUM_THREADS)
+    # Making this lock would fix multiprocessing's start method, need /dev/shm, and leave a
+    # semaphore behind in a worker that is terminated.
+    parallel._backend_init_process_lock = parallel._backend_init_process_lock or nullcontext()
+    # The start resets OpenMP's count, which is also PyTorch's, on the thread that does it.
+    loading.on_new_thread(numba.get_num_threads)
+    return int(numba.config.NUMBA_NUM_THREADS)
 
 
 def _after_fork() -> None:

@@ -101,7 +101,8 @@ def _context() -> contextvars.Context:
     api = ctypes.cast(unwrap(multiarray._ARRAY_API, None), ctypes.POINTER(c_void_p))
     default = unwrap(py_object.from_address(api[DEFAULT_HANDLER]), CAPSULE_NAME)
     handler = _Handler.from_buffer_copy(_Handler.from_address(default))
-    assert handler.context is None  # so NumPy's functions can be given any
+    if handler.context is not None:  # the kernels call NumPy's functions without one
+        return contextvars.Context()
     _shelf[MALLOC:] = [handler.malloc, handler.calloc, handler.realloc, handler.free]
     handler.name, handler.context = b"fastops", ctypes.addressof(_shelf)
     handler.malloc = library.address("recycling.acquire")

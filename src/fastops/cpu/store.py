@@ -7,29 +7,26 @@ and reading it means importing Numba.
 
 import contextlib
 import hashlib
-import logging
 import os
+import sys
 from pathlib import Path
 
-from fastops import __version__
-from fastops.cpu import target
+from fastops.cpu import identity, target
 
-log = logging.getLogger("fastops")
 PACKAGE = Path(__file__).parent.parent
 CHECKSUM_BYTES = hashlib.sha256().digest_size
+IDENTITY = identity.digest()
 
 
 def _folders() -> list[Path]:
     """Where this source and processor keep their kernels. All are read; one is written."""
-    sources = sorted([*PACKAGE.glob("cpu/**/*.py"), *PACKAGE.glob("plan/*.py")])
-    identity = hashlib.sha256(f"{__version__} {target.machine().triple} {target.FEATURES}".encode())
-    for source in sources:
-        identity.update(source.read_bytes())
-    name = f"{target.CPU_NAME}-{identity.hexdigest()[:16]}"
+    name = f"{target.CPU_NAME}-{IDENTITY}"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "fastops", name)]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [PACKAGE / "__pycache__" / name, Path(home, "fastops", name)]
+    # A frozen program may be unpacked into a new folder for each run.
+    beside = [] if getattr(sys, "frozen", False) else [PACKAGE / "__pycache__" / name]
+    return [*beside, Path(home, "fastops", name)]
 
 
 FOLDERS = _folders()
@@ -47,11 +44,26 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, code: bytes) -> None:
+    """Raises OSError if no folder takes the code."""
+    if identity.digest() != IDENTITY:
+        raise OSError(f"kernel {name} is not cached: fastops or Numba changed after it was loaded")
+    refusals = []
     for folder in FOLDERS:
-        with contextlib.suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f".{name}.{os.urandom(8).hex()}"
-            draft.write_bytes(hashlib.sha256(code).digest() + code)
-            draft.replace(folder / name)
-            return
-    log.info("kernel %s is not cached: set NUMBA_CACHE_DIR to a writable folder", name)
+        try:
+            return _write_whole(folder / name, hashlib.sha256(code).digest() + code)
+        except OSError as error:
+            refusals.append(f"{folder}: {error.strerror}")
+    raise OSError(
+        f"kernel {name} is not cached ({'; '.join(refusals)}); "
+        "set NUMBA_CACHE_DIR to a writable folder"
+    )
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from llvmlite import binding as llvm
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
+TRIPLE = llvm.get_process_triple()
 CPU_NAME = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
 FEATURES = os.environ.get(
     "NUMBA_CPU_FEATURES", "" if CPU_NAME == "generic" else llvm.get_host_cpu_features().flatten()
@@ -30,5 +31,5 @@ PERMUTE_BATCH = LINE_BYTES // PERMUTE_BYTES
 
 
 def machine() -> llvm.TargetMachine:
-    target = llvm.Target.from_triple(llvm.get_process_triple())
+    target = llvm.Target.from_triple(TRIPLE)
     return target.create_target_machine(CPU_NAME, FEATURES, opt=3, jit=True)

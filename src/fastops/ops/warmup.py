@@ -11,6 +11,11 @@ def warmup() -> None:
 
     With a cold cache this takes about a minute. ``python -m fastops warmup`` does the same with
     a progress line.
+
+    Raises
+    ------
+    OSError
+        If a kernel is missing from the cache and cannot be saved.
     """
-    for _ in backends.cpu().load_all():
+    for _ in backends.cpu().cache_all():
         pass

@@ -4,9 +4,10 @@ Numba would optimise and emit every helper by itself and again in each caller, w
 than half of a cold call. Here it only produces LLVM IR, which is optimised and emitted once.
 """
 
-import importlib
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -31,6 +32,26 @@ UNUSED_PASSES = {
     "LiteralPropagationSubPipelinePass",
     "NopythonRewrites",
 }
+# The settings that Numba reads while it makes IR. A user's own must not reach cached code.
+SETTINGS = {
+    "BOUNDSCHECK": None,
+    "DEBUG_ARRAY_OPT": 0,
+    "DEBUG_ARRAY_OPT_RUNTIME": 0,
+    "DEBUG_JIT": 0,
+    "DEBUG_NRT": 0,
+    "DEBUGINFO_DEFAULT": 0,
+    "DIFF_IR": 0,
+    "DISABLE_JIT": 0,
+    "EXTEND_VARIABLE_LIFETIMES": 0,
+    "JIT_COVERAGE": 0,
+    "LLVM_REFPRUNE_PASS": 1,
+    "LOOP_VECTORIZE": 1,
+    "OPT": config._OptLevel(3),
+    "PARFOR_MAX_TUPLE_SIZE": 100,
+    "SLP_VECTORIZE": 0,
+}
+# Of one kernel's `scratch`. Kernels nest three deep, on threads that may have only 64 kB.
+MAX_STACK_SCRATCH = 4 << 10
 
 
 class _IrOnlyLibrary(JITCodeLibrary):
@@ -113,19 +134,25 @@ def helper(function: Callable[..., Any], parallel: bool = False, unrolled: bool 
     return intrinsic(typer)
 
 
-@global_compiler_lock
-def optimised(symbol: str, kernel: str, variant: tuple[Any, ...]) -> llvm.ModuleRef:
-    """A module that exports `symbol`: a C function from int64 arguments to int64."""
-    module_name, factory = kernel.split(".")
-    source = importlib.import_module(f"fastops.cpu.kernels.{module_name}")
-    function = getattr(source, factory)(*variant)
-    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0  # kernels cannot run as Python
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    config.reload_config()  # or Numba would, midway, if the environment has changed
+    users = {name: getattr(config, name) for name in SETTINGS}
+    vars(config).update(SETTINGS)
     try:
-        lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False, False)
+        yield
     finally:
-        config.DISABLE_JIT = disabled
+        vars(config).update(users)
 
-    lowered.library.finalize()
+
+@global_compiler_lock
+def optimised(
+    symbol: str, function: Callable[..., int], may_call_numba: bool = False
+) -> llvm.ModuleRef:
+    """A module that exports `symbol`: a C function from int64 arguments to int64."""
+    with _own_settings():
+        lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False, False)
+        lowered.library.finalize()
     module = llvm.parse_assembly(lowered.library.get_llvm_str())
     for definition in [*module.functions, *module.global_variables]:
         if definition.name == lowered.fndesc.llvm_cfunc_wrapper_name:
@@ -140,5 +167,9 @@ def optimised(symbol: str, kernel: str, variant: tuple[Any, ...]) -> llvm.Module
         passes.getModulePassManager().run(module, passes)
 
     needed = [f.name for f in module.functions if f.is_declaration and "numba" in f.name]
-    assert module_name == "driver" or not needed, f"{symbol} can raise: it needs {needed}"
+    if needed and not may_call_numba:
+        raise RuntimeError(f"{symbol} can raise: it needs {needed}")
+    on_stack = sum(map(int, re.findall(r"alloca \[(\d+) x i8\]", str(module))))
+    if on_stack > MAX_STACK_SCRATCH:
+        raise RuntimeError(f"{symbol} has {on_stack} bytes on the stack; use its workspace")
     return module
