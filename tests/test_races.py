@@ -10,7 +10,7 @@ import pytest
 
 import fastops as fo
 
-ROUNDS = 300
+DISTURBED_ROUNDS = 500
 UNWRITTEN = -7
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -18,22 +18,31 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 @contextlib.contextmanager
 def flickering(one, other):
-    """An array that keeps changing between two others. A process does it, as it needs no GIL."""
+    """Rounds with an array that keeps changing, until enough of them have met a change.
+
+    A process changes it, since a thread would wait for the GIL.
+    """
     x = np.ndarray(one.shape, one.dtype, mmap.mmap(-1, one.nbytes))
     x[...] = one
+    changes = np.ndarray((), int, mmap.mmap(-1, 8))
     parent = os.getpid()
     writer = os.fork()
     if not writer:
         try:
             while os.getppid() == parent:
-                x[...] = other
-                x[...] = one
+                x[...] = other if changes % 2 else one
+                changes += 1
         finally:
             os._exit(0)
+
+    def rounds():
+        for _ in range(DISTURBED_ROUNDS):
+            before = int(changes)
+            while changes == before:
+                yield x
+
     try:
-        while x.tobytes() == one.tobytes():
-            pass
-        yield x
+        yield rounds()
     finally:
         os.kill(writer, signal.SIGKILL)
         os.waitpid(writer, 0)
@@ -48,8 +57,8 @@ def within(values, low, end):
 )
 def test_top_k(shape, k):
     high = np.random.default_rng(0).integers(1, 1000, shape, np.int32)
-    with flickering(high, -high) as x:
-        for _ in range(ROUNDS):
+    with flickering(high, -high) as rounds:
+        for x in rounds:
             out = np.zeros((shape[0], k), np.int32), np.full((shape[0], k), UNWRITTEN)
             values, indices = fo.top_k(x, k, out=out, backend="cpu")
             assert within(indices, 0, shape[1])
@@ -63,8 +72,8 @@ def test_top_k(shape, k):
 )
 def test_argmax(shape, axis, ties):
     high = np.random.default_rng(0).integers(1, 1000, shape, np.int32)
-    with flickering(high, -high) as x:
-        for _ in range(30 * ROUNDS):
+    with flickering(high, -high) as rounds:
+        for x in rounds:
             assert within(fo.argmax(x, axis, ties=ties, backend="cpu"), 0, shape[axis])
 
 
@@ -72,8 +81,8 @@ def test_argmax(shape, axis, ties):
 def test_take(row):
     source, indices = np.full((50, *row), 5), np.arange(3000) % 50
     wild = np.where(np.arange(3000) == 2000, 2**40, indices - 50)
-    with flickering(indices, wild) as x:
-        for _ in range(10 * ROUNDS):
+    with flickering(indices, wild) as rounds:
+        for x in rounds:
             with contextlib.suppress(IndexError):
                 assert (fo.take(source, x, 0, backend="cpu") == 5).all()
 
@@ -81,16 +90,16 @@ def test_take(row):
 @pytest.mark.parametrize(("depth", "axis"), [(3, -1), (21, -1), (21, 0), (255, -1)])
 def test_one_hot(depth, axis):
     labels = (np.arange(1000) % depth).astype(np.uint8)
-    with flickering(labels, np.full_like(labels, 255)) as x:
-        for _ in range(ROUNDS):
+    with flickering(labels, np.full_like(labels, 255)) as rounds:
+        for x in rounds:
             out = np.full((1000, depth) if axis else (depth, 1000), UNWRITTEN, np.float32)
             assert within(fo.one_hot(x, depth, axis=axis, out=out, backend="cpu"), 0, 2)
 
 
 def test_pooled_offsets():
     table, offsets = fo.HashTable([1], [1.0]), np.arange(3001)
-    with flickering(offsets, np.where(offsets % 1000 == 999, 2**40, offsets)) as x:
-        for _ in range(10 * ROUNDS):
+    with flickering(offsets, np.where(offsets % 1000 == 999, 2**40, offsets)) as rounds:
+        for x in rounds:
             with contextlib.suppress(ValueError):
                 sums = table.lookup_pooled(np.ones(3000, int), x, mode="sum", backend="cpu")
                 assert (sums == 1).all()
@@ -98,8 +107,8 @@ def test_pooled_offsets():
 
 def test_keys_and_lookups():
     keys = np.arange(20_000)
-    with flickering(keys, ~keys) as x:
-        for _ in range(ROUNDS):
+    with flickering(keys, ~keys) as rounds:
+        for x in rounds:
             values, hits = fo.hashtable_lookup(x, x, keys, default=-1, backend="cpu")
             assert (values == np.where(hits, keys, -1)).all()
 
@@ -108,16 +117,18 @@ def test_keys_and_lookups():
 def test_strings(dtype):
     short, long = (np.full(2000, word, "U40").view(dtype) for word in ("a", "\U0001f600" * 40))
     table = fo.HashTable(np.concatenate([short[:1], long[:1]]))
-    with flickering(short, long) as x:
-        for _ in range(ROUNDS):
+    with flickering(short, long) as rounds:
+        for x in rounds:
             assert within(table.find(x), -1, 2)
 
 
 def test_string_offsets():
     arrow = pytest.importorskip("pyarrow")
     table, offsets = fo.HashTable(["a"]), np.arange(3001, dtype=np.int32)
-    with flickering(offsets, np.where(offsets == 999, 2**30, offsets).astype(np.int32)) as x:
-        column = arrow.StringArray.from_buffers(3000, *map(arrow.py_buffer, (x, b"a" * 3000)))
-        for _ in range(10 * ROUNDS):
+    with flickering(offsets, np.where(offsets == 999, 2**30, offsets).astype(np.int32)) as rounds:
+        for x in rounds:
             with contextlib.suppress(ValueError):
+                column = arrow.StringArray.from_buffers(
+                    3000, *map(arrow.py_buffer, (x, b"a" * 3000))
+                )
                 assert within(table.find(column), -1, 1)
