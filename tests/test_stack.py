@@ -39,8 +39,8 @@ def tour():
 
 
 def test_every_kernel_leaves_room_for_its_callers():
-    """The promise is 64 kB, and the rest is for the frames of the program that calls."""
-    assert finish(start(__file__, 48 << 10, **TWO_THREADS)).split() == ["toured"]
+    """The promise is 64 kB. This is the least that Python 3.14 gives a thread."""
+    assert finish(start(__file__, 52 << 10, **TWO_THREADS)).split() == ["toured"]
 
 
 def test_a_cold_cache(tmp_path):

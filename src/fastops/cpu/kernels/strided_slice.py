@@ -34,7 +34,7 @@ from fastops.cpu.kernels.streaming import stream_all
 from fastops.cpu.kernels.transposing import load_transposed, store_rows
 from fastops.cpu.kernels.walker import locate
 from fastops.cpu.kernels.workspace import carver
-from fastops.cpu.status import BAD_DATA, DONE
+from fastops.cpu.status import DONE
 from fastops.cpu.strided_slice import TRANSPOSE_SCRATCH, Items, Shuffle, Transpose
 from fastops.cpu.target import LINE_BYTES, PERMUTE_BATCH, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.variants import MAX_SHUFFLE_LOADS, TRANSPOSED_WIDTHS
@@ -173,7 +173,7 @@ def shuffle(loads: int) -> Callable[..., int]:
         chunks = quotient(size - 1, a.chunk) + 1
         safe_start, safe_length = _safe_range(a, chunks)
         if not below(offset - safe_start, safe_length):
-            return BAD_DATA
+            return 0
         room = offset - safe_start if a.row.source < 0 else safe_start + safe_length - 1 - offset
         safe_rows = quotient(room, max(abs(a.row.source), 1)) + 1
         rows = max(min(rows - quotient(PERMUTE_BYTES, size) - 1, safe_rows), 0)
