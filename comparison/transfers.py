@@ -40,7 +40,7 @@ for name, ours, plain in [
 empty = cl.Program(QUEUE.context, "kernel void empty(global int *p) {}").build().empty
 launch = seconds(partial(empty, QUEUE, (1,), None, there.base_data), 500)
 array = seconds(
-    partial(cl.array.Array, QUEUE, (1,), np.int64, allocator=stream_of(QUEUE).pool), 500
+    partial(cl.array.Array, QUEUE, (1,), np.int64, allocator=stream_of(QUEUE).pool.buffers), 500
 )
 print(f"an empty launch: {1e6 * launch:.0f} µs, an Array: {1e6 * array:.0f} µs")
 for work in workloads.SMALL:

@@ -5,7 +5,9 @@ from hypothesis import HealthCheck, Phase, settings
 
 import fastops as fo
 
-from backends import BACKENDS, Ops
+pytest.register_assert_rewrite("arrays", "exercise", "guards", "kernel_tour", "processes")
+
+from backends import BACKENDS, Ops  # noqa: E402
 
 settings.register_profile(
     "quick",

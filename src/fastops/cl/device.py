@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 import pyopencl as cl
 
+from fastops import loading
 from fastops.cl.pool import Pool
 from fastops.cl.usage import Lane
 from fastops.errors import BackendError
@@ -141,6 +142,7 @@ def descriptions() -> Iterator[str]:
 
 
 @cache
+@loading.step
 def default_queue() -> cl.CommandQueue:
     return cl.CommandQueue(cl.Context([default_device()]))
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from fastops import forks
+from fastops import loading
 from fastops.cl.chain import Chain, is_svm
 from fastops.cl.device import PORTABLE, Device
 from fastops.errors import BackendError
@@ -105,12 +105,13 @@ def read_source(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
+@loading.step
 def _program(device: Device, header: str, files: tuple[str, ...], language: str) -> cl.Program:
     source = "\n".join([header, *map(read_source, ("common", *files))])
     options = [f"-cl-std={language}", "-w"]  # PoCL would count its warnings on stderr
     try:
         # Drivers remark on every hint that they do not take, and PyOpenCL makes that a warning.
-        with forks.LOADING, warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
             return cl.Program(device.context, source).build(options, [device.device])
     except cl.Error as error:
         raise BackendError(
@@ -148,7 +149,7 @@ class Kernel:
         self._block = block
 
 
-_kernel = lru_cache(maxsize=1024)(Kernel)
+_kernel = lru_cache(maxsize=1024)(loading.step(Kernel))
 
 
 def _check_fit(kernel: cl.Kernel, device: Device) -> None:

@@ -62,7 +62,7 @@ def _weights(weights: Any, bounds: Any, dtype: DType) -> Any:
         raise TypeError(f"{OPERATOR}: weights has dtype {array.dtype}; {allowed}")
     if not there:
         return np.asarray(array, dtype, order="C")
-    return array if array.flags.c_contiguous and not array.offset % 8 else transfers.copied(array)
+    return array if array.flags.c_contiguous else transfers.copied(array)
 
 
 def _first_fault(offsets: Any, length: int) -> str:

@@ -61,7 +61,7 @@ class TextKeys:
         # If two different keys share a hash, one of them is not found, and another seed is tried.
         for self.seed in itertools.count(SEED >> 1):
             self.run, hashes = _packed(operator, runs, self.seed)
-            integers = IntegerKeys(operator, hashes)
+            integers, runs = IntegerKeys(operator, hashes), (self.run,)  # which cannot change
             self.table, self.index = integers.table, integers.index.on(None)
             if (self._probe(operator, self.run) != NO_ROW).all():
                 break
