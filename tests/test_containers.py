@@ -44,7 +44,8 @@ def check_data(make, x, nulls, **_):
     for call in calls:
         if nulls.all():  # some containers then have no type
             try:
-                assert np.isnan(call(make())).all() or call in calls[3:]
+                result = call(make())
+                assert call in calls[3:] or np.isnan(result).all()
             except TypeError as error:
                 assert "nulls" in str(error)
         elif nulls.any() and kind != "f":

@@ -1,6 +1,7 @@
 import dask
 import dask.array as da
 import numpy as np
+import pyarrow as pa
 import pytest
 import xarray as xr
 from hypothesis import given, settings
@@ -166,12 +167,13 @@ def test_chunks_of_unknown_size():
         (np.array(["dog"], object), "unknown"),
         (np.array(["dog"], object), ["a", None, "c"]),
         (np.uint8([1]), np.array([300, 7, 8])),
+        (np.ones(1, "m8[us]"), pa.array([None, None, 1000], pa.duration("ns"))),
     ],
 )
 def test_floats_strings_and_defaults_as_without_dask(values, default):
     table, lookups = fo.HashTable([300], values), np.array([300, np.nan, 7])
     expected = table.lookup(lookups, default=default).values
-    for form in [default, *[da.from_array(default, 2)] * isinstance(default, np.ndarray)]:
+    for form in [default, da.from_array(default, 2)] if type(default) is np.ndarray else [default]:
         lazy = table.lookup(da.from_array(lookups, 1), default=form).values
         assert computed(lazy).tolist() == expected.tolist() and lazy.dtype == expected.dtype
 

@@ -4,6 +4,7 @@ import gc
 import hashlib
 import pickle
 import tracemalloc
+from collections import UserList
 from decimal import Decimal
 from multiprocessing.shared_memory import SharedMemory
 
@@ -83,6 +84,14 @@ REFUSED = [
     (lambda: fo.HashTable([1], [1]).lookup([2], default=pl.Series([None], dtype=pl.Int8)), ValueError, "does not fit"),
     (lambda: fo.HashTable([1], pa.array(["a"])).lookup([2], default=5), ValueError, "default=5.*text"),
     (lambda: fo.HashTable([1], pa.array(["a"])).lookup_pooled([1], mode="sum"), TypeError, "strings"),
+    (lambda: fo.argmax([np.datetime64("3000"), np.datetime64(1, "ns")]), (ValueError, TypeError), "cast"),
+    (lambda: fo.copy([DATES[0], 5]), TypeError, "mixes datetime"),
+    (lambda: fo.argmax(UserList([B, B + 1, 0.5])), ValueError, "would change"),
+    (lambda: fo.copy(pl.DataFrame({"a": pl.Series([1, 2], dtype=pl.Object), "b": [B + 1, None]})), TypeError, "nulls"),
+    (lambda: fo.HashTable([97]).find(pa.scalar("a")), TypeError, "holds text"),
+    (lambda: fo.HashTable([5], np.ones(1, "m8[ns]")).lookup([1], default=pd.Timestamp("2020")), ValueError, "does not fit"),
+    (lambda: fo.one_hot(pa.array([None], pa.list_(pa.int64())), 2), ValueError, "null"),
+    (lambda: fo.strided_slice([1], pd.DataFrame([[0, 0]]), [1, 1]), TypeError, "begin"),
     (lambda: fo.HashTable({4, 6}, [1, 2]), TypeError, "set.*no order"),
     (lambda: fo.HashTable([4, 6], {1, 2}), TypeError, "set.*no order"),
     (lambda: TABLE.find({5}), TypeError, "set.*no order"),
@@ -156,6 +165,18 @@ ACCEPTED = [
     (lambda: fo.nanargmax(DATES), 2),
     (lambda: fo.nanargmin(pl.Series(DATES.astype("M8[D]"))), 0),
     (lambda: fo.nanargmax(pd.Series(DATES).dt.tz_localize("Asia/Tokyo")), 2),
+    (lambda: fo.nanargmax([pd.NaT, DATES[0]]), 1),
+    (lambda: TABLE.lookup([1], default=pa.scalar(2.5)).values, [2.5]),
+    (lambda: TABLE.lookup([1], default=pd.NA).values, [nan]),
+    (lambda: TABLE.lookup_pooled([[], None], mode="sum"), [0, 0]),
+    (lambda: TABLE.lookup_pooled(pd.Series([[5, 6], nan, [5]]), mode="sum"), [11, 0, 1]),
+    (lambda: TABLE.lookup_pooled(pa.DictionaryArray.from_arrays([0, None, 1], [[5], [5, 6]]), mode="sum"), [1, 0, 11]),
+    (lambda: TABLE.lookup_pooled(pa.DictionaryArray.from_arrays(pa.nulls(2, pa.int8()), [[5]]), mode="sum"), [0, 0]),
+    (lambda: fo.HashTable([], pl.Series([], dtype=pl.String)).lookup([1], default="x").values, ["x"]),
+    (lambda: fo.HashTable([], pd.array([], "string[python]")).lookup([1], default="x").values, ["x"]),
+    (lambda: fo.HashTable([5], pl.Series([None], dtype=pl.Categorical)).lookup([5, 1]).values, [None, ""]),
+    (lambda: fo.HashTable([5], ["a"]).lookup([5, 1], default=[None, "long"]).values, ["a", "long"]),
+    (lambda: fo.HashTable([5], pd.Series(["a"])).lookup([5, 1, 2], default=[0, "b", nan]).values, ["a", "b", None]),
     (lambda: fo.argmax(bytearray(b"abc")), 2),
 ]
 # fmt: on
@@ -310,6 +331,13 @@ def test_a_table_follows_a_storage_that_moves():
     table = fo.HashTable([1, 2], storage.now[::-2])
     storage.now = np.arange(4.0) + 10
     assert table.lookup([1, 2]).values.tolist() == [13, 11]
+
+
+def test_values_that_offer_only_dlpack_are_copied():
+    values = np.ones(1)
+    table = fo.HashTable([1], containers.speaking(values, "__dlpack__", "__dlpack_device__"))
+    values[0] = 2
+    assert table.lookup([1]).values == 1
 
 
 def test_a_subnormal_default_outlasts_a_mode_that_flushes_it():

@@ -15,7 +15,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from fastops import backends
-from fastops.inputs.given import exact, read_given
+from fastops.inputs.given import exact, read_given, with_none
 from fastops.plan.argminmax import reduced_axes
 from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, DType
@@ -29,8 +29,9 @@ def _checked(operator: str, x: Any, out: Any) -> Any:
         raise TypeError(f"{operator}: out cannot be used with a Dask array, whose result is lazy")
     array = x if isinstance(x, da.Array) else getattr(x, "data", None)  # as xarray holds one
     if not isinstance(array, da.Array):
-        method = "to_dataarray" if hasattr(x, "to_dataarray") else "to_dask_array"
-        raise TypeError(f"{operator}: {type(x).__name__} is not a Dask array; use {method}()")
+        method = "to_dataarray" if hasattr(type(x), "to_dataarray") else "to_dask_array"
+        advice = f"use {method}()" if hasattr(type(x), method) else "make one of it first"
+        raise TypeError(f"{operator}: {type(x).__name__} is not a Dask array; {advice}")
     return array
 
 
@@ -228,4 +229,4 @@ def _host_default(default: Any, shape: Any, dtype: DType) -> Any:
     given = None if dtype.names else read_given(LOOKUP, "default", default)
     if given is None or (given.shape != shape and not dtype.hasobject):
         return exact(LOOKUP, "default", default, dtype)
-    return given.values if given.nulls is None else np.where(given.nulls, None, given.values)
+    return with_none(given)

@@ -19,6 +19,7 @@ from fastops.inputs.column import (
     concatenated,
     decoded,
     if_any,
+    null_lists,
     ragged_error,
     rectangular,
 )
@@ -164,6 +165,8 @@ def _lists(node: Node, parts: Parts, rows: Rows, nulls: Any) -> Column:
     sizes = sizes if nulls is None else np.where(nulls, 0, sizes)
     if (sizes < 0).any():
         raise RefusalError(ValueError, "has Arrow offsets that decrease")
+    if nulls is not None and not sizes.any():
+        return null_lists(len(sizes))
     bounds = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
     shifts = (starts - bounds[:-1])[sizes > 0]
     first = int(shifts[0]) if len(shifts) else 0

@@ -44,6 +44,7 @@ class Column(NamedTuple):
         """Also null wherever this mask of the leading axes is true."""
         if rows is None or not rows.any():
             return self
+        rows = rows if self.bounds is None else np.repeat(rows, np.diff(self.bounds))
         mask = np.broadcast_to(rows.T, self.shape[::-1]).T
         return self._replace(nulls=mask if self.nulls is None else mask | self.nulls)
 
@@ -64,6 +65,11 @@ def blank(shape: Shape, null: bool = False) -> Column:
     return Column(None, np.zeros(shape, np.int64), if_any(np.full(shape, null)))
 
 
+def null_lists(count: int) -> Column:
+    """As one null each. With no items at all, no role would see that they are null."""
+    return blank((count,), null=True)._replace(bounds=np.arange(count + 1))
+
+
 def of_array(array: Any) -> Column:
     """Not for object arrays."""
     return Column({"U": TEXT, "S": BYTES}.get(array.dtype.kind, NUMBERS), array)
@@ -73,11 +79,12 @@ def decoded(entries: Callable[[Rows], Column], count: int, codes: Any, nulls: An
     """The entries of a dictionary at `codes`. One that is longer than those is never read whole."""
     if nulls is not None:
         if nulls.all():
-            kind = entries(slice(0, 0))
-            if kind.kind != NUMBERS:
-                return blank(codes.shape, null=True)
-            zeros = np.zeros(codes.shape + kind.shape[1:], kind.values.dtype)
-            return Column(NUMBERS, zeros).with_nulls(nulls)
+            none = entries(slice(0, 0))
+            if none.bounds is not None:
+                return null_lists(len(codes))
+            dtype = object if none.kind in STRINGS else none.values.dtype
+            zeros = np.zeros(codes.shape + none.shape[1:], dtype)
+            return Column(none.kind, zeros).with_nulls(nulls)
         codes = np.where(nulls, codes[nulls.argmin()], codes)
     if len(codes) and not 0 <= codes.min() <= codes.max() < count:
         raise RefusalError(ValueError, f"has codes outside its dictionary of {count} entries")

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from fastops.inputs.column import NUMBERS, Column, Parts, Rows, blank, decoded, if_any, rectangular
+from fastops.inputs.column import (
+    NUMBERS,
+    TEXT,
+    Column,
+    Parts,
+    Rows,
+    blank,
+    decoded,
+    if_any,
+    rectangular,
+)
 
 
 def read(value: Any, pandas: Any, parts: Parts) -> Column | None:
@@ -27,7 +37,10 @@ def read(value: Any, pandas: Any, parts: Parts) -> Column | None:
     if hasattr(value, "_mask"):
         dtype = value.dtype.numpy_dtype
         return Column(NUMBERS, value.to_numpy(dtype, na_value=dtype.type(0)), if_any(value.isna()))
-    return parts.read(np.asarray(value))
+    column = parts.read(np.asarray(value))
+    if isinstance(value.dtype, pandas.StringDtype) and column.kind != TEXT:  # only nulls
+        return Column(TEXT, np.asarray(value), if_any(np.ones(len(value), bool)))
+    return column
 
 
 def _frame(frame: Any, parts: Parts) -> Column:

@@ -49,12 +49,21 @@ def read_given(operator: str, name: str, value: Any) -> Column:
     return given
 
 
+def with_none(given: Column) -> Any:
+    """An array that has None for each null. `astype(object)` would make some times integers."""
+    if given.nulls is None:
+        return given.values
+    scalars = np.fromiter(given.values.flat, object, given.values.size).reshape(given.shape)
+    scalars[given.nulls] = None
+    return scalars
+
+
 def _exact(operator: str, name: str, value: Any, dtype: DType, *_: object) -> Any:
     if dtype.names and getattr(value, "dtype", None) != dtype and not backends.on_device(value):
         return _record(operator, name, value, dtype)
-    converted = _fitted(read_given(operator, name, value), dtype)
+    converted = None if value is None else _fitted(read_given(operator, name, value), dtype)
     if converted is None:
-        shown = value.values if type(value) is Column else value
+        shown = with_none(value) if type(value) is Column else value
         raise ValueError(
             f"{operator}: {name}={show(shown)} does not fit the result's dtype, {dtype}; "
             "pass a value that it holds without truncation or overflow"
@@ -67,7 +76,8 @@ def _fitted(given: Column, dtype: DType) -> Any:
     if given.nulls is not None:
         has_nan = numbers.is_float(dtype) or dtype.kind in "Mm"
         rest = given._replace(values=source[~given.nulls], nulls=None)
-        if not (given.kind and has_nan) or (present := _fitted(rest, dtype)) is None:
+        present = _fitted(rest, dtype) if rest.values.size else np.zeros(0, dtype)
+        if not has_nan or present is None:
             return None
         filled = np.full(source.shape, numbers.missing(dtype))
         filled[~given.nulls] = present
@@ -129,7 +139,9 @@ def _time(item: Any, dtype: DType) -> Any:
     """NumPy does not know pandas' NaT, and would cut pandas' other times to microseconds."""
     if str(item) == "NaT":
         return np.array("NaT", dtype)
-    return _converted(np.array(getattr(item, "asm8", item), dtype.kind + "8"), dtype)
+    item = getattr(item, "asm8", item)
+    known = isinstance(item, np.datetime64 | np.timedelta64)
+    return _converted(np.array(item, None if known else dtype.kind + "8"), dtype)
 
 
 def _number(source: Any, dtype: DType) -> Any:

@@ -22,6 +22,7 @@ from fastops.inputs.column import (
     Parts,
     blank,
     concatenated,
+    null_lists,
     of_array,
     ragged_error,
     rectangular,
@@ -39,6 +40,7 @@ PROTOCOLS = (
     "__arrow_c_stream__",
     "__dask_graph__",
     "__dlpack__",
+    "as_py",  # Arrow's scalars
 )
 NULL, LIST, CONTAINER = "null", "list", "container"
 
@@ -56,7 +58,8 @@ def is_endless(value: Any, rank: int = 0) -> bool:
 
 @cached
 def kind_of(item_type: type) -> str:
-    if item_type in (type(None), type(getattr(sys.modules.get("pandas"), "NA", None))):
+    pandas = sys.modules.get("pandas")
+    if item_type is type(None) or (pandas and item_type in (type(pandas.NA), type(pandas.NaT))):
         return NULL
     for kind, types in (TEXT, str), (BYTES, bytes), (NUMBERS, SCALARS), (LIST, LISTS):
         if issubclass(item_type, types):
@@ -80,11 +83,16 @@ def read(items: Any, shape: Shape, parts: Parts, array: Any = None) -> Column:
 
 
 def _of_containers(items: Any, shape: Shape, kinds: set[str], parts: Parts) -> Column:
+    if NUMBERS in kinds:  # pandas has a NaN for a missing list
+        items = [None if type(item) is float and item != item else item for item in items]
+        kinds = {kind_of(type(item)) for item in items}
     if kinds <= {LIST, NULL}:
         rows = [() if kind_of(type(item)) == NULL else item for item in items]
         lengths = list(map(len, rows))
-        if len(shape) > 1 or not any(lengths):
+        if len(shape) > 1:
             raise ragged_error()
+        if not any(lengths):
+            return null_lists(len(rows))
         return _ragged(parts.read(list(chain.from_iterable(rows))), lengths)
     if all(type(item) is np.ndarray for item in items):
         (dtype, row), *others = {(item.dtype, item.shape) for item in items}
@@ -129,6 +137,9 @@ def _of_scalars(items: Any, types: set[type], shape: Shape, array: Any) -> Colum
         return Column(kind, _as_objects(items, shape) if array is None else array, nulls)
     if nulls is not None:
         items = [present[0] if null else item for item, null in zip(items, marks, strict=True)]
+    if any(issubclass(t, np.datetime64 | np.timedelta64 | np.void) for t in types):
+        arrays = [np.array(item, ndmin=1) for item in items]  # each has a unit of its own
+        return Column(NUMBERS, numbers.joined(arrays).reshape(shape), nulls)
     if len(types) > 1:
         return Column(NUMBERS, _as_objects(items, shape), nulls)
     values = np.array(items if type(items) is list else list(items)).reshape(shape)

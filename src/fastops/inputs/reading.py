@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from array import array as typed_array
 from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any
 
@@ -14,6 +15,7 @@ from fastops.inputs.refusal import RefusalError
 from fastops.plan.arguments import is_lazy, lazy_advice, show
 from fastops.plan.base import MAX_RANK
 
+BUFFERS = bytearray, memoryview, typed_array
 Rule = Callable[[Column], Column]
 
 
@@ -67,9 +69,15 @@ class _Reader:
         pandas = sys.modules.get("pandas")
         if pandas and (column := frames.read(value, pandas, self)) is not None:
             return column
+        if hasattr(type(value), "as_py"):  # an Arrow scalar, whose buffer is not its value
+            return self.read(value.as_py())
+        if isinstance(value, Sequence) and not isinstance(value, BUFFERS):
+            return self.read(list(value))
         try:
             if _speaks_arrow(value):
-                return arrow.read(value, self)
+                if not any(map(_is_polars_object, _column_types(value))):
+                    return arrow.read(value, self)
+                return self.stack([rectangular(self.read(column)) for column in value], 1)
             array = tensors.as_ndarray(value)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             kind = ValueError if isinstance(error, ValueError) else TypeError
@@ -112,6 +120,14 @@ def _speaks_arrow(value: Any) -> bool:
     """Arrow's protocol keeps nulls, so it comes first, unless NumPy's types say everything."""
     if not any(hasattr(type(value), f"__arrow_c_{form}__") for form in ("array", "stream")):
         return False
-    dtypes = [value.dtype] if hasattr(value, "dtype") else getattr(value, "dtypes", ())
-    # Polars exports the addresses of its Python objects as if they were bytes.
-    return not any(isinstance(d, np.dtype) or "Object" in type(d).__name__ for d in dtypes)
+    dtype = getattr(value, "dtype", None)
+    return not (isinstance(dtype, np.dtype) or _is_polars_object(dtype))
+
+
+def _column_types(frame: Any) -> Any:
+    return frame.dtypes if hasattr(type(frame), "get_columns") else ()
+
+
+def _is_polars_object(dtype: Any) -> bool:
+    """Polars exports the addresses of such objects as if they were bytes."""
+    return type(dtype).__name__ == "Object"

@@ -117,10 +117,13 @@ def as_compared(operator: str, value: Any) -> Any:
 def read_values(operator: str, value: Any) -> Column:
     """A table's values. Strings of varying lengths stay as they are, nulls included."""
     column = _array_like(operator, "values", value, _data)
-    if column.kind is None and type(value) is ndarray and value.dtype.hasobject:
-        return column._replace(kind=TEXT, values=value.astype(object, copy=False))
-    if column.kind in STRINGS and not isinstance(value, objects.LISTS):
-        return column
+    if not isinstance(value, objects.LISTS):
+        if column.kind in STRINGS:
+            return column
+        if column.kind is None and (column.nulls is not None or type(value) is ndarray):
+            return column._replace(values=np.full(column.shape, None))
+    if hasattr(type(value), "__dlpack__") and not hasattr(value, "__array__"):
+        return column._replace(values=column.values.copy())  # its owner could move it unseen
     return Column(NUMBERS, _fixed_size(operator, "values", value, column))
 
 
@@ -137,8 +140,8 @@ def _integers(of_floats: Callable[[Any, Any], tuple[Any, Any]] | None, column: C
         return column
     if values.dtype == object:
         return _of_several_types(partial(_integers, of_floats), column)
-    if of_floats and numbers.is_float(values.dtype):
-        integers, nulls = of_floats(values, nulls)
+    if numbers.is_float(values.dtype) and (of_floats or not values.size):
+        integers, nulls = (of_floats or numbers.whole)(values, nulls)
         nulls = None if nulls is None else nulls.reshape(values.shape)
         kind = NUMBERS if values.size and (nulls is None or not nulls.all()) else None
         return column._replace(kind=kind, values=integers.reshape(values.shape), nulls=nulls)

@@ -1,6 +1,7 @@
 """Strings as the kernels read them: where they lie, with no Python object for each."""
 
 import ctypes
+import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -74,7 +75,7 @@ class Text(NamedTuple):
         """As indexing the first axis, in a time that does not depend on its length."""
         if self.codes is not None:
             return self.rearranged(lambda codes: codes[rows])
-        inner = np.arange(self.length // max(self.shape[0], 1)).reshape(self.shape[1:])
+        inner = np.arange(math.prod(self.shape[1:])).reshape(self.shape[1:])
         codes = np.asarray(np.add.outer(rows * inner.size, inner))
         return Text(self.runs, codes.shape, codes)
 

@@ -25,7 +25,7 @@ def is_lazy(value: Any) -> bool:
 
 def lazy_advice(value: Any) -> str:
     to_array = next(
-        (name for name in ("to_dask_array", "to_dataarray") if hasattr(value, name)), ""
+        (name for name in ("to_dask_array", "to_dataarray") if hasattr(type(value), name)), ""
     )
     first = f"turn it into an array with .{to_array}(), and then " if to_array else ""
     return (
@@ -62,8 +62,8 @@ def integers(operator: str, name: str, values: Any) -> tuple[int, ...]:
     for part in values if is_sequence else [values]:
         refuse_lazy(operator, name, part)
     try:
-        if is_sequence or hasattr(values, "__array__"):
-            return tuple(map(index, values))
+        if is_sequence or (hasattr(values, "__array__") and not hasattr(values, "base_data")):
+            return tuple(map(index, values if is_sequence else np.asanyarray(values)))
     except TypeError:
         pass
     raise TypeError(f"{operator}: {name} must be a sequence of integers, not {show(values)}")

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastops import backends, dispatch, outputs, transfers
 from fastops.errors import BackendError
-from fastops.inputs.column import BYTES, STRINGS, TEXT, Column
-from fastops.inputs.given import PLAIN, exact, read_given
+from fastops.inputs.column import BYTES, NUMBERS, TEXT, Column
+from fastops.inputs.given import PLAIN, exact, read_given, with_none
 from fastops.inputs.tensors import Borrowed
 from fastops.inputs.text import Text, varies_in_length
 from fastops.plan import arguments
@@ -18,6 +18,7 @@ from fastops.plan.lookup import lookup_shape, plan_lookup
 from fastops.tables.keys import Lookups
 
 STRING_KINDS = {"U": TEXT, "S": BYTES}
+_string_or_none = np.frompyfunc(lambda x: x if isinstance(x, str | bytes) else None, 1, 1)
 
 
 def check_default_shape(operator: str, shape: Shape, lookups: Shape, row: Shape) -> None:
@@ -81,16 +82,17 @@ class ArrayValues:
         if dtype.kind not in STRING_KINDS or backends.on_device(default):
             return dtype
         given = read_given(operator, "default", default)
-        if given.kind != STRING_KINDS[dtype.kind] or given.nulls is not None:
+        if given.kind != STRING_KINDS[dtype.kind]:
             return dtype
-        longest = int(np.strings.str_len(given.values.astype(dtype.kind)).max(initial=0))
+        strings = given.values if given.nulls is None else given.values[~given.nulls]
+        longest = int(np.strings.str_len(strings.astype(dtype.kind)).max(initial=0))
         wider = np.dtype(f"{dtype.kind}{longest}")
         return wider if wider.itemsize > dtype.itemsize else dtype
 
     def _lookup_wider(
         self, operator: str, lookups: Lookups, default: Any, dtype: DType, out: Any, backend: Any
     ) -> list[Any]:
-        misses = exact(operator, "default", default, dtype)
+        misses = self._converted(operator, lookups, default, dtype, backend)
         check_default_shape(operator, misses.shape, lookups.array.shape, self.shape[1:])
         found = self.lookup(operator, lookups, None, None, backend)
         rows, hits = map(transfers.on_host, found)
@@ -104,7 +106,7 @@ class ArrayValues:
         """One C-contiguous row, or one for each lookup."""
         row = self.shape[1:]
         if not backends.on_device(default):
-            default = self._converted(operator, lookups, default, backend)
+            default = self._converted(operator, lookups, default, self.dtype, backend)
         elif default.dtype != self.dtype:
             raise TypeError(
                 f"{operator}: default is a device array of dtype {default.dtype}; "
@@ -116,20 +118,21 @@ class ArrayValues:
         check_default_shape(operator, default.shape, lookups.array.shape, row)
         return default if default.flags.c_contiguous else transfers.copied(default)
 
-    def _converted(self, operator: str, lookups: Lookups, default: Any, backend: Any) -> Any:
+    def _converted(
+        self, operator: str, lookups: Lookups, default: Any, dtype: DType, backend: Any
+    ) -> Any:
         """A default of the result's shape has to fit only where it is used."""
         try:
-            return exact(operator, "default", default, self.dtype)
+            return exact(operator, "default", default, dtype)
         except ValueError:
             given = read_given(operator, "default", default)
             if not lookups.array.shape or given.shape != lookups.array.shape + self.shape[1:]:
                 raise
         used = ~transfers.on_host(lookups.find(operator, self.shape[0], BOOL, None, backend))
-        part, converted = given.values[used], np.zeros(given.shape, self.dtype)
-        if given.nulls is not None and given.nulls[used].any():
-            part = np.where(given.nulls[used], None, part)
-        if part.size:
-            converted[used] = exact(operator, "default", part, self.dtype)
+        converted = np.zeros(given.shape, dtype)
+        if used.any():
+            part = with_none(given.rearranged(lambda x: x[used]))
+            converted[used] = exact(operator, "default", part, dtype)
         return converted
 
 
@@ -143,13 +146,10 @@ class StringValues:
 
     def _objects(self, rows: Any) -> Any:
         strings, nulls = self.column.values, self.column.nulls
-        if type(strings) is Text:
-            objects = strings.rows(rows).objects(self.column.kind == TEXT)
-        else:
-            objects = strings[rows]
-        if nulls is not None:
-            objects[nulls[rows]] = None
-        return objects
+        if type(strings) is not Text:  # whose nulls may have been filled since
+            return strings[rows] if nulls is None else _string_or_none(strings[rows])
+        objects = strings.rows(rows).objects(self.column.kind == TEXT)
+        return objects if nulls is None else np.where(nulls[rows], None, objects)
 
     def stored(self) -> Any:
         return self._objects(np.arange(self.shape[0]))
@@ -179,21 +179,22 @@ class StringValues:
 
     def _misses(self, operator: str, default: Any, hits: Any) -> Any:
         if default is None:
-            return "" if self.column.kind == TEXT else b""
+            return b"" if self.column.kind == BYTES else ""
         given, row = read_given(operator, "default", default), self.shape[1:]
         check_default_shape(operator, given.shape, hits.shape, row)
-        if given.kind not in (self.column.kind, None):
-            raise ValueError(
-                f"{operator}: default={arguments.show(default)} does not fit the values, "
-                f"which are {self.column.kind}; convert it first"
-            )
-        objects = given.values.astype(object)
-        if given.nulls is not None:
-            objects[given.nulls] = None
-        return objects if given.shape in ((), row) else objects[~hits]
+        objects = with_none(given).astype(object)
+        used = objects if given.shape in ((), row) else objects[~hits]
+        allowed = {TEXT: str, BYTES: bytes}.get(self.column.kind or "", str | bytes)
+        for item in () if given.kind == self.column.kind else used.flat:
+            if not (isinstance(item, allowed) or item is None or item != item):
+                raise ValueError(
+                    f"{operator}: default={arguments.show(item)} does not fit the values, "
+                    f"which are {self.column.kind or 'strings'}; convert it first"
+                )
+        return _string_or_none(used)
 
 
 def values_of(operator: str, column: Column) -> ArrayValues | StringValues:
-    if column.kind in STRINGS and varies_in_length(column.values):
+    if column.kind != NUMBERS and varies_in_length(column.values):
         return StringValues(column)
     return ArrayValues(operator, column.values)
