@@ -9,7 +9,7 @@ from pathlib import Path
 
 from asv_benchmarks import workloads
 from comparison import peers, report
-from fastops.cpu import recycling
+from fastops.cpu.runtime import recycling
 
 parser = argparse.ArgumentParser(prog="python -m comparison", description=__doc__)
 parser.add_argument("pattern", nargs="?", default="", help="a regex for 'family workload'")

@@ -9,7 +9,7 @@ from asv_benchmarks import workloads
 from asv_benchmarks.kinds import ArgMax, Lookup, OneHot, Slice, Take, TopK
 from comparison import timing
 from comparison.host import parts
-from fastops.cpu import recycling
+from fastops.cpu.runtime import recycling
 
 # Each makes a workload with an axis of n, and of about `size` elements in all.
 KINDS = {

@@ -12,7 +12,8 @@ import pyopencl.array
 import fastops as fo
 from asv_benchmarks import workloads
 from asv_benchmarks.kinds import Lookup
-from fastops.cl.device import default_queue, stream_of
+from fastops.cl.runtime.device import default_queue
+from fastops.cl.runtime.queues import state_of
 
 QUEUE = default_queue()
 
@@ -40,7 +41,7 @@ for name, ours, plain in [
 empty = cl.Program(QUEUE.context, "kernel void empty(global int *p) {}").build().empty
 launch = seconds(partial(empty, QUEUE, (1,), None, there.base_data), 500)
 array = seconds(
-    partial(cl.array.Array, QUEUE, (1,), np.int64, allocator=stream_of(QUEUE).pool.buffers), 500
+    partial(cl.array.Array, QUEUE, (1,), np.int64, allocator=state_of(QUEUE).recycler.buffers), 500
 )
 print(f"an empty launch: {1e6 * launch:.0f} µs, an Array: {1e6 * array:.0f} µs")
 for work in workloads.SMALL:

@@ -6,8 +6,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from fastops.cpu.kernels.intrinsics import load, move_piece, prefetch, store
-from fastops.cpu.kernels.simd import highest_lane, splat, vector
+from fastops.cpu.compiler.intrinsics import load, move_piece, prefetch, store
+from fastops.cpu.compiler.simd import highest_lane, splat, vector
 
 LINE = 64
 LINE_VECTOR = vector(8, 8)

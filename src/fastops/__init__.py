@@ -3,15 +3,15 @@
 from fastops import infer
 from fastops.errors import BackendError
 from fastops.ops.argminmax import argmax, argmin, nanargmax, nanargmin
-from fastops.ops.lookup import HashTable, hashtable_lookup
+from fastops.ops.copy import copy, strided_slice
 from fastops.ops.one_hot import one_hot
-from fastops.ops.strided_slice import copy, strided_slice
+from fastops.ops.table import HashTable, hashtable_lookup
 from fastops.ops.take import take
+from fastops.ops.threads import get_num_threads, set_num_threads
 from fastops.ops.top_k import top_k
 from fastops.ops.transfer import to_device, to_host
 from fastops.ops.types import ValuesHits, ValuesIndices
 from fastops.ops.warmup import warmup
-from fastops.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
 

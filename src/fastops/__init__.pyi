@@ -11,14 +11,14 @@ from typing_extensions import TypeVar
 
 from fastops import infer as infer
 from fastops.errors import BackendError as BackendError
+from fastops.ops.threads import get_num_threads as get_num_threads
+from fastops.ops.threads import set_num_threads as set_num_threads
 from fastops.ops.transfer import to_device as to_device
 from fastops.ops.transfer import to_host as to_host
 from fastops.ops.types import Array, Backend, DeviceArray, Queue
 from fastops.ops.types import ValuesHits as ValuesHits
 from fastops.ops.types import ValuesIndices as ValuesIndices
 from fastops.ops.warmup import warmup as warmup
-from fastops.threads import get_num_threads as get_num_threads
-from fastops.threads import set_num_threads as set_num_threads
 
 __version__: str
 

@@ -14,8 +14,8 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
-from fastops import backends
-from fastops.inputs.given import exact, read_given, with_none
+from fastops.inputs.devices import on_device
+from fastops.inputs.fills import exact, read_fill, with_none
 from fastops.plan.argminmax import reduced_axes
 from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, DType
@@ -158,7 +158,7 @@ def _shipped(table: Any) -> Any:
 
 
 def _on_host(operator: str, sample: Any) -> Any:
-    if backends.on_device(sample):
+    if on_device(sample):
         raise TypeError(f"{operator}: with Dask lookups, the table must be on the host")
     return sample
 
@@ -226,7 +226,7 @@ def lookup(table: Any, lookups: Any, default: Any, out: Any, backend: Any) -> tu
 
 def _host_default(default: Any, shape: Any, dtype: DType) -> Any:
     """One of the result's shape is left for the blocks, which check it where it is used."""
-    given = None if dtype.names else read_given(LOOKUP, "default", default)
-    if given is None or (given.shape != shape and not dtype.hasobject):
+    fill = None if dtype.names else read_fill(LOOKUP, "default", default)
+    if fill is None or (fill.shape != shape and not dtype.hasobject):
         return exact(LOOKUP, "default", default, dtype)
-    return with_none(given)
+    return with_none(fill)

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import SupportsIndex
 
 from fastops.plan import argminmax as _argminmax
-from fastops.plan import lookup as _lookup
+from fastops.plan import copy as _copy
+from fastops.plan import gather as _gather
 from fastops.plan import one_hot as _one_hot
 from fastops.plan import pooled as _pooled
-from fastops.plan import strided_slice as _strided_slice
 from fastops.plan import top_k as _top_k
 from fastops.plan.argminmax import Axes
 from fastops.plan.arguments import integers, shape_of
@@ -77,15 +77,15 @@ def strided_slice(
     shrink_axis_mask: int = 0,
 ) -> Shape:
     """The shape of `fastops.strided_slice`'s result."""
-    operator = _strided_slice.OPERATOR
+    operator = _copy.OPERATOR
     checked = shape_of(operator, "shape", shape)
-    return _strided_slice.sliced_view(
+    return _copy.sliced_view(
         checked,
         (0,) * len(checked),
         integers(operator, "begin", begin),
         integers(operator, "end", end),
         None if strides is None else integers(operator, "strides", strides),
-        _strided_slice.Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask),
+        _copy.Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask),
     ).shape
 
 
@@ -102,7 +102,7 @@ def one_hot(shape: Integers, depth: int, *, axis: int = -1) -> Shape:
 def take(shape: Integers, indices: Integers, axis: int | None = None) -> Shape:
     """The shape of `fastops.take`'s result."""
     checked = shape_of("take", "shape", shape)
-    return _lookup.take_shape(checked, shape_of("take", "indices", indices), axis)[0]
+    return _gather.take_shape(checked, shape_of("take", "indices", indices), axis)[0]
 
 
 def hashtable_lookup(lookups: Integers, keys: Integers, values: Integers) -> Shape:
@@ -110,7 +110,7 @@ def hashtable_lookup(lookups: Integers, keys: Integers, values: Integers) -> Sha
     operator = "hashtable_lookup"
     rows = shape_of(operator, "values", values)
     check_keys_shape(operator, shape_of(operator, "keys", keys), rows)
-    return _lookup.lookup_shape(operator, shape_of(operator, "lookups", lookups), rows)
+    return _gather.lookup_shape(operator, shape_of(operator, "lookups", lookups), rows)
 
 
 def top_k(shape: Integers, k: int, *, axis: int = -1) -> Shape:

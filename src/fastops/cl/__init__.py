@@ -1,4 +1,9 @@
-"""The OpenCL back end: the only package that imports PyOpenCL."""
+"""The OpenCL back end: the only package that imports PyOpenCL.
+
+In an operator's folder, `routes.py` describes a call to a kernel, and each kernel has a `.cl` file.
+A route's functions take the plan, the device, and each operand's offset modulo 16, which decides
+how wide an access can be.
+"""
 
 import os
 import tempfile

@@ -1,6 +1,7 @@
 """Runs plans on a queue."""
 
 from functools import reduce, wraps
+from logging import getLogger
 from operator import or_
 from typing import Any, cast
 
@@ -8,39 +9,61 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from fastops.cl import argminmax, lookup, one_hot, pooled, strided_slice, table, top_k, transfer
-from fastops.cl.chain import Bytes, Chain, is_readable
-from fastops.cl.device import ACCELERATORS, Device, default_device, default_queue
-from fastops.cl.program import Launch, Prepare, fitted
-from fastops.cl.turns import in_turn
-from fastops.cl.usage import usage_of
-from fastops.cl.verdict import Verdict
+from fastops.cl.argminmax import routes as argminmax
+from fastops.cl.copy import routes as copy
+from fastops.cl.gather import routes as gather
+from fastops.cl.one_hot import routes as one_hot
+from fastops.cl.pooled import routes as pooled
+from fastops.cl.runtime import transfer
+from fastops.cl.runtime.call import Bytes, Call, is_readable
+from fastops.cl.runtime.device import ACCELERATORS, Device, default_device, default_queue
+from fastops.cl.runtime.device import descriptions as descriptions
+from fastops.cl.runtime.error_flag import ErrorFlag
+from fastops.cl.runtime.launch import Launch
+from fastops.cl.runtime.locking import exclusively
+from fastops.cl.runtime.program import DoesNotFitError
+from fastops.cl.runtime.usage import usage_of
+from fastops.cl.table import routes as table
+from fastops.cl.top_k import routes as top_k
 from fastops.errors import BackendError, BadDataError
+from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import Function, Plan, cached
-from fastops.plan.lookup import FindPlan, GatherPlan
+from fastops.plan.copy import CopyPlan, plan_copy
+from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
-from fastops.plan.strided_slice import CopyPlan, plan_copy
 from fastops.plan.table import BuildPlan
 from fastops.plan.top_k import TopKPlan
 
-_PREPARE: dict[type[Plan], Prepare] = {
-    ArgMinMaxPlan: argminmax.prepare,
-    CopyPlan: strided_slice.prepare,
-    OneHotPlan: one_hot.prepare,
-    BuildPlan: table.prepare,
-    FindPlan: lookup.prepare_find,
-    GatherPlan: lookup.prepare_gather,
-    TopKPlan: top_k.prepare,
-    PooledPlan: pooled.prepare,
+log = getLogger("fastops")
+
+ROUTES: dict[type[Plan], routes.Routes] = {
+    ArgMinMaxPlan: argminmax.ROUTES,
+    CopyPlan: copy.ROUTES,
+    GatherPlan: gather.ROUTES,
+    OneHotPlan: one_hot.ROUTES,
+    PooledPlan: pooled.ROUTES,
+    BuildPlan: table.BUILD_ROUTES,
+    FindPlan: table.FIND_ROUTES,
+    TopKPlan: top_k.ROUTES,
 }
 
 
 @cached
-def _launch_for(plan: Plan, device: Device, *offsets: int) -> Launch:
-    """`offsets`, of the plan's arrays and modulo 16, decide how wide an access can be."""
-    return fitted(_PREPARE[type(plan)], plan, device, offsets)
+def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[str, Launch]:
+    """With its route's name. Binds for ever smaller limits until every kernel fits."""
+    call = plan, device, dict(zip(plan.operands, offsets, strict=True))
+    route = routes.choose(ROUTES[type(plan)], *call)
+    try:
+        return route.name, route.bind(*call)
+    except DoesNotFitError as error:
+        group, local_bytes = error.args
+    if group >= device.group and local_bytes >= device.local_bytes:
+        raise BackendError(
+            f"a kernel needs more local memory than {device.device.name} has; use backend='cpu'"
+        )
+    return _launch_for(plan, device._replace(group=group, local_bytes=local_bytes), *offsets)
 
 
 def _reporting_failures(function: Function) -> Function:
@@ -61,52 +84,57 @@ def _reporting_failures(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _for_kernels(chain: Chain, x: Any) -> Any:
+def _for_kernels(call: Call, x: Any) -> Any:
     """Only commands may read a WRITE_ONLY buffer."""
     if not (x.nbytes and usage_of(x).placement.flags & cl.mem_flags.WRITE_ONLY):
         return x
     size = x.base_data.size
-    whole = chain.scratch(size)
-    chain.copy(Bytes(x.base_data, size), 0, whole, size)
+    whole = call.scratch(size)
+    call.copy(Bytes(x.base_data, size), 0, whole, size)
     return Bytes(whole.base_data, size, x.offset)
 
 
-def _skewed_launch(plan: Plan, device: Device, arrays: list[Any]) -> Launch:
+def _skewed_launch(plan: Plan, device: Device, arrays: list[Any]) -> tuple[str, Launch]:
     """An offset with its buffer's skew among its bits is no more aligned than either."""
     skews = [usage_of(x).placement.skew if x.nbytes else 0 for x in arrays]
     offsets = [x.offset & 15 | skew for x, skew in zip(arrays, skews, strict=True)]
     return _launch_for(plan, device._replace(skew=reduce(or_, skews)), *offsets)
 
 
-def _execute(chain: Chain, plan: Plan, arrays: list[Any]) -> None:
-    stream = chain.stream
-    if not chain.unusual:
-        launch = _launch_for(plan, stream.device, *[array.offset & 15 for array in arrays])
+def _execute(call: Call, plan: Plan, arrays: list[Any]) -> None:
+    if not plan.has_work:
+        return
+    state = call.state
+    if not call.unusual:
+        route, launch = _launch_for(plan, state.device, *[array.offset & 15 for array in arrays])
     else:
-        inputs = len(arrays) - len(plan.results)
-        arrays = [_for_kernels(chain, x) for x in arrays[:inputs]] + arrays[inputs:]
-        launch = _skewed_launch(plan, stream.device, arrays)
-    if not plan.refuses:
-        return launch(chain, *arrays)
-    verdict, stream.clear_verdict = stream.clear_verdict or Verdict(chain), None
-    launch(chain, *arrays, verdict)
-    if verdict.refuses(chain):
-        cl.wait_for_events(chain.events)  # nothing may still write once the error is raised
+        inputs = len(plan.inputs)
+        arrays = [_for_kernels(call, x) for x in arrays[:inputs]] + arrays[inputs:]
+        route, launch = _skewed_launch(plan, state.device, arrays)
+    log.debug("%s takes the route %s", plan.operator, route)
+    operands = dict(zip(plan.operands, arrays, strict=True))
+    if not plan.checks_data:
+        return launch(call, operands)
+    flag, state.clear_flag = state.clear_flag or ErrorFlag(call), None
+    operands["error_flag"] = flag
+    launch(call, operands)
+    if flag.is_raised(call):
+        cl.wait_for_events(call.events)  # nothing may still write once the error is raised
         raise BadDataError
-    stream.clear_verdict = verdict
+    state.clear_flag = flag
 
 
-def _copy(chain: Chain, source: Array, target: Array) -> Array:
+def _copy(call: Call, source: Array, target: Array) -> Array:
     _execute(
-        chain,
+        call,
         plan_copy(source.shape, source.strides, source.dtype, tuple(map(int, target.strides))),
         [source, target],
     )
     return target
 
 
-def _copied(chain: Chain, source: Array) -> Array:
-    return _copy(chain, source, chain.empty(source.shape, source.dtype))
+def _copied(call: Call, source: Array) -> Array:
+    return _copy(call, source, call.empty(source.shape, source.dtype))
 
 
 def _is_direct(out: Array, inputs: list[Any]) -> bool:
@@ -141,36 +169,36 @@ def run(
     plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, queue: Any, resident: bool
 ) -> list[Any]:
     """Results stay on the device if `resident`, except those for which a host `out` is given."""
-    chain = Chain(queue, inputs, outs or ())
-    results: list[Any] = in_turn(_run, chain, plan, inputs, outs, resident)
+    call = Call(queue, inputs, outs or ())
+    results: list[Any] = exclusively(_run, call, plan, inputs, outs, resident)
     return results
 
 
 def _run(
-    chain: Chain, plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, resident: bool
+    call: Call, plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, resident: bool
 ) -> list[Any]:
     arrays: list[Any] = []
     results: list[Any] = []
     for x in inputs:
-        arrays.append(transfer.upload_in_place(chain, x) if type(x) is np.ndarray else x)
-    for shape, dtype, _ in plan.results:
+        arrays.append(transfer.upload_in_place(call, x) if type(x) is np.ndarray else x)
+    for _, shape, dtype, _ in plan.results:
         out = outs and outs[len(results)]
         direct = isinstance(out, Array) and _is_direct(out, arrays)
-        results.append(out if direct else chain.empty(shape, dtype))
-    _execute(chain, plan, arrays + results)
+        results.append(out if direct else call.empty(shape, dtype))
+    _execute(call, plan, arrays + results)
     if outs or not resident:
         for i, result in enumerate(results):
-            results[i] = _deliver(chain, result, outs and outs[i], resident)
+            results[i] = _deliver(call, result, outs and outs[i], resident)
     return results
 
 
-def _deliver(chain: Chain, result: Array, out: Any, resident: bool) -> Any:
+def _deliver(call: Call, result: Array, out: Any, resident: bool) -> Any:
     if out is result or (out is None and resident):
         return result
     if isinstance(out, Array):
-        return _copy(chain, result, out)
+        return _copy(call, result, out)
     target = np.empty(result.shape, result.dtype) if out is None else out
-    transfer.download(chain, result, target)
+    transfer.download(call, result, target)
     return target
 
 
@@ -190,15 +218,15 @@ def has_accelerator() -> bool:
 
 @_reporting_failures
 def to_device(x: Any, queue: Any) -> Array:
-    chain = Chain(queue, [x], ())
-    result: Array = in_turn(_copied if isinstance(x, Array) else transfer.upload, chain, x)
+    call = Call(queue, [x], ())
+    result: Array = exclusively(_copied if isinstance(x, Array) else transfer.upload, call, x)
     return result
 
 
 @_reporting_failures
 def to_host(array: Array, out: Any, queue: Any) -> Any:
-    def fetch(chain: Chain) -> Any:
+    def fetch(call: Call) -> Any:
         direct = not array.nbytes or (array.flags.c_contiguous and is_readable(array))
-        return _deliver(chain, array if direct else _copied(chain, array), out, False)
+        return _deliver(call, array if direct else _copied(call, array), out, False)
 
-    return in_turn(fetch, Chain(queue, [array], ()))
+    return exclusively(fetch, Call(queue, [array], ()))

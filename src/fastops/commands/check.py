@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastops as fo
-from fastops import backends
-from fastops.transfers import on_host
+from fastops.dispatch.transfers import on_host
+from fastops.inputs.devices import on_device
 
 
 class Check(NamedTuple):
@@ -83,7 +83,7 @@ def _parts(result: Any) -> tuple[Any, ...]:
 def _milliseconds(call: Callable[[], Any]) -> float:
     def finished() -> None:
         result = _parts(call())[0]
-        if backends.on_device(result):
+        if on_device(result):
             result.finish()
 
     return 1e3 * min(timeit.repeat(finished, number=1, repeat=3))

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 import fastops
-from fastops import BackendError, backends
+from fastops import BackendError
+from fastops.dispatch import backends
 
 
 def main() -> int:
-    from fastops.cpu import store, target
+    from fastops.cpu.compiler import target
+    from fastops.cpu.runtime import store
 
     facts = {
         "fastops": fastops.__version__,
@@ -29,9 +31,6 @@ def main() -> int:
 
 def _devices() -> Iterator[str]:
     try:
-        yield f"PyOpenCL {backends.opencl().cl.VERSION_TEXT}"
-        from fastops.cl import device
-
-        yield from device.descriptions()
+        yield from backends.opencl().descriptions()
     except BackendError as error:
         yield str(error)

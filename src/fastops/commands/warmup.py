@@ -1,8 +1,9 @@
 """Fills the kernel cache."""
 
+import os
 import sys
 
-from fastops import backends
+from fastops.dispatch import backends
 
 
 def main() -> int:
@@ -15,6 +16,6 @@ def main() -> int:
     except OSError as error:
         print(error, file=sys.stderr)
         return 1
-    folders = [str(folder) for folder in cpu.store.FOLDERS if folder.is_dir()]
+    folders = filter(os.path.isdir, cpu.cache_folders())
     print(f"{total} kernels are cached in {' and '.join(folders)}")
     return 0

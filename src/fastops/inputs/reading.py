@@ -1,6 +1,5 @@
 """Picks the protocol by which a container is read."""
 
-import copy
 import sys
 from array import array as typed_array
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -8,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fastops import backends
-from fastops.inputs import arrow, frames, objects, tensors
+from fastops.inputs import arrow, devices, frames, objects, tensors
 from fastops.inputs.column import NUMBERS, Column, of_array, ragged_error, rectangular, stacked
+from fastops.inputs.devices import on_device
 from fastops.inputs.refusal import RefusalError
 from fastops.plan.arguments import is_lazy, lazy_advice, show
 from fastops.plan.base import MAX_RANK
@@ -22,23 +21,14 @@ Rule = Callable[[Column], Column]
 def read(operator: str, name: str, value: Any, rule: Rule, bags: bool = False) -> Column:
     """`rule` admits a role's values. It sees each part of a frame or a list before they merge."""
     try:
-        if type(value) is not np.ndarray and backends.on_device(value):
-            return Column(NUMBERS, _with_python_ints(value))  # a plan refuses a wrong dtype
+        if type(value) is not np.ndarray and on_device(value):
+            return Column(NUMBERS, devices.with_python_ints(value))  # a plan refuses a wrong dtype
         column = rectangular(_Reader(rule).read(value))
         if column.bounds is not None and not bags:
             raise ragged_error()
         return rule(column)
     except RefusalError as refusal:
         raise refusal.about(operator, name) from None
-
-
-def _with_python_ints(array: Any) -> Any:
-    """PyOpenCL keeps NumPy's integers in a shape, and those would overflow in a plan."""
-    if type(sum(array.shape) + sum(array.strides)) is int:
-        return array
-    twin = copy.copy(array)
-    twin.shape, twin.strides = tuple(map(int, array.shape)), tuple(map(int, array.strides))
-    return twin
 
 
 class _Reader:
@@ -104,7 +94,7 @@ def _refuse_unreadable(value: Any, inner: bool) -> None:
     verb = "holds" if inner else "is"
     if is_lazy(value):
         raise RefusalError(TypeError, lazy_advice(value))
-    if backends.on_device(value):
+    if on_device(value):
         raise RefusalError(TypeError, f"{verb} a device array; fetch it with to_host first")
     if isinstance(value, Set):
         raise RefusalError(

@@ -21,7 +21,7 @@ class Run(NamedTuple):
 
     strings: Strings
     data: Any
-    offsets: Any
+    offsets: Any = None
     owner: Any = None  # of the buffers that views point into
 
     def at(self, rows: Any) -> "Run":
@@ -122,7 +122,7 @@ def of_fixed_width(array: Any) -> Run:
     (length,), (stride,) = flat.shape, flat.strides
     nbytes = span((Axis(length, stride, 0),), dtype.itemsize)[1]
     form = Form.WIDE if dtype.kind == "U" and dtype.itemsize else Form.PADDED
-    return Run(Strings(form, length, nbytes, dtype.itemsize, stride), flat, flat)
+    return Run(Strings(form, length, nbytes, dtype.itemsize, stride), flat)
 
 
 def _of_objects(objects: Any, nulls: Any) -> Run:

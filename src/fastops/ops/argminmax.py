@@ -5,10 +5,11 @@ from typing import Any, Literal
 from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops import backends, dispatch, outputs
+from fastops.dispatch import choice, outputs
 from fastops.errors import BadDataError
-from fastops.inputs.given import exact_scalar
+from fastops.inputs.fills import exact_scalar
 from fastops.inputs.roles import as_compared
+from fastops.ops import lazy
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan import arguments
 from fastops.plan.argminmax import Axes, plan_argminmax
@@ -161,8 +162,8 @@ def _search(
     if type(x) is not ndarray or x.dtype.hasobject:
         if is_lazy(x):
             options = keepdims, dtype, ties, return_values, fill, out, backend
-            lazy = backends.dask().search(_search, operator, x, axis, *options)
-            return ValuesIndices(*lazy) if return_values else lazy
+            found = lazy.operators().search(_search, operator, x, axis, *options)
+            return ValuesIndices(*found) if return_values else found
         x = as_compared(operator, x)
     if out is not None and dtype is None:
         dtype = outputs.dtype_in(operator, out[-1] if isinstance(out, tuple) and out else out)
@@ -175,7 +176,7 @@ def _search(
         operator, x.shape, x.strides, x.dtype, axis, keepdims, dtype, ties, return_values, fill
     )
     try:
-        results = dispatch.run(plan, (x,), out, backend, x.dtype if return_values else dtype)
+        results = choice.run(plan, (x,), out, backend, x.dtype if return_values else dtype)
     except BadDataError:
         raise ValueError(
             f"{operator}: x has an all-NaN slice along axis={axis}; "

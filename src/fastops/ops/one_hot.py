@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops import backends, dispatch, outputs, transfers
+from fastops.dispatch import choice, outputs, transfers
 from fastops.errors import BadDataError
-from fastops.inputs.given import cache_key, exact_scalar
+from fastops.inputs.fills import cache_key, exact_scalar
 from fastops.inputs.roles import as_indices
+from fastops.ops import lazy
 from fastops.ops.types import Backend
 from fastops.plan import arguments
 from fastops.plan.arguments import is_lazy
@@ -70,7 +71,7 @@ def one_hot(
             values = {"on_value": on_value, "off_value": off_value, "dtype": dtype}
             options: Any = {"axis": axis, "out_of_range": out_of_range, "backend": backend}
             encode = partial(one_hot, depth=depth, **values, **options)
-            return backends.dask().one_hot(encode, indices, axis, out)
+            return lazy.operators().one_hot(encode, indices, axis, out)
         array, indices = as_indices(OPERATOR, "indices", indices, labels=True)
     if dtype is None and out is not None:
         dtype = outputs.dtype_in(OPERATOR, out)
@@ -89,7 +90,7 @@ def one_hot(
         array.shape, array.strides, array.dtype, depth, axis, dtype, on, off, out_of_range
     )
     try:
-        return dispatch.run(plan, (array,), out, backend, dtype)[0]
+        return choice.run(plan, (array,), out, backend, dtype)[0]
     except BadDataError:
         raise IndexError(
             f"{OPERATOR}: {first_outside(transfers.on_host(indices), 0, plan.depth)}; "

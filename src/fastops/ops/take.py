@@ -5,12 +5,12 @@ from typing import Any
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastops import dispatch, outputs, transfers
+from fastops.dispatch import choice, outputs, transfers
 from fastops.errors import BadDataError
 from fastops.inputs.roles import as_indices, as_moved
 from fastops.ops.types import Backend
+from fastops.plan.gather import plan_take
 from fastops.plan.indices import first_outside
-from fastops.plan.lookup import plan_take
 
 
 def take(
@@ -55,7 +55,7 @@ def take(
         data.shape, data.strides, data.dtype, rows.shape, rows.strides, rows.dtype, axis
     )
     try:
-        results = dispatch.run(plan, (rows, data), out, backend, data.dtype)
+        results = choice.run(plan, (rows, data), out, backend, data.dtype)
     except BadDataError:
         length = plan.rows.limit
         raise IndexError(

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from fastops import dispatch
+from fastops.dispatch import choice
 from fastops.inputs.roles import as_compared
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan.top_k import OPERATOR, plan_top_k
@@ -45,4 +45,4 @@ def top_k(
     """
     array = as_compared(OPERATOR, x)
     plan = plan_top_k(array.shape, array.strides, array.dtype, k, axis, mode)
-    return ValuesIndices(*dispatch.run(plan, (array, dispatch.NOTHING), out, backend, array.dtype))
+    return ValuesIndices(*choice.run(plan, (array,), out, backend, array.dtype))

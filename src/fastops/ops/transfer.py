@@ -2,7 +2,8 @@
 
 from numpy.typing import ArrayLike
 
-from fastops import backends, transfers
+from fastops.dispatch import transfers
+from fastops.inputs.devices import on_device
 from fastops.inputs.roles import as_moved
 from fastops.ops.types import Array, DeviceArray, Queue
 
@@ -48,9 +49,9 @@ def to_host(d: DeviceArray, *, out: Array | None = None) -> Array:
     -------
     numpy.ndarray
     """
-    if not backends.on_device(d):
+    if not on_device(d):
         raise TypeError(f"to_host: d must be a pyopencl.array.Array, not {type(d).__name__}")
-    if backends.on_device(out):
+    if on_device(out):
         raise TypeError("to_host: out must be a NumPy array, not a device array")
     result: Array = transfers.to_host(as_moved("to_host", "d", d), out)
     return result

@@ -1,6 +1,6 @@
 """warmup."""
 
-from fastops import backends
+from fastops.dispatch import backends
 
 
 def warmup() -> None:

@@ -16,9 +16,9 @@ Axes = int | tuple[int, ...] | None
 
 @dataclass(frozen=True, eq=False)
 class ArgMinMaxPlan(Plan):
-    """Takes (x); gives (indices) or (values, indices).
+    """Takes x; gives indices, or values and indices.
 
-    A candidate is (key, index). The higher key wins, then the lower ``index ^ tie``.
+    A candidate is (score, index). The higher score wins, then the lower ``index ^ tie``.
     """
 
     ordering: Ordering
@@ -36,10 +36,6 @@ class ArgMinMaxPlan(Plan):
     @property
     def index_dtype(self) -> DType:
         return self.results[-1].dtype
-
-    @property
-    def returns_values(self) -> bool:
-        return len(self.results) == 2
 
     def prefers_end(self, axis: Axis) -> bool:
         """Whether, along this reduced axis, ties go to the end that is higher in memory."""
@@ -108,11 +104,12 @@ def plan_argminmax(
     kept, x_offset, result_offset = in_memory_order(
         map(Axis, kept_shape, (strides[i] for i in others), c_strides(kept_shape))
     )
-    indices = Result(result_shape(operator, shape, axes, keepdims), index_dtype)
+    indices = Result("indices", result_shape(operator, shape, axes, keepdims), index_dtype)
     with_values = arguments.flag(operator, "return_values", return_values)
     return ArgMinMaxPlan(
         operator,
-        (Result(indices.shape, dtype), indices) if with_values else (indices,),
+        ("x",),
+        (Result("values", indices.shape, dtype), indices) if with_values else (indices,),
         ordering=order,
         kept=kept,
         reduced=reduced,
@@ -123,6 +120,6 @@ def plan_argminmax(
         index_offset=index_offset,
         tie=-(arguments.choice(operator, "ties", ties, ("first", "last")) == "last"),
         skips_nan=skips_nan,
-        refuses=skips_nan and fill is None,
+        checks_data=skips_nan and fill is None,
         fill=None if fill is None else int(np.array(fill, index_dtype).astype(np.int64)),
     )

@@ -22,6 +22,7 @@ CACHED_PLANS = 512  # per operator: every call site of a program, in a megabyte 
 class Result(NamedTuple):
     """One C-contiguous output. A `zeroed` one should come zero-filled from the allocator."""
 
+    name: str
     shape: Shape
     dtype: DType
     zeroed: bool = False
@@ -33,16 +34,21 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A validated call without its data. Plans hash by identity, so back ends key on them."""
+    """A validated call without its data. Plans hash by identity, so back ends key on them.
+
+    A call's arrays, its operands, come in the order of `inputs` and then of `results`. One that
+    the call does not have is not listed.
+    """
 
     operator: str
+    inputs: tuple[str, ...]
     results: tuple[Result, ...]
 
-    # Whether the data can be refused, so that the caller has to wait for the kernel's verdict.
-    refuses: bool = field(default=False, kw_only=True)
+    # Whether bad data is an error, so that the caller has to wait for the kernel.
+    checks_data: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        for shape, dtype, _ in self.results:
+        for _, shape, dtype, _ in self.results:
             if math.prod(filter(None, shape)) * max(dtype.itemsize, 1) > sys.maxsize:
                 raise ValueError(
                     f"{self.operator}: a {dtype} result of shape {shape} is too large; "
@@ -50,8 +56,21 @@ class Plan:
                 )
 
     @cached_property
+    def operands(self) -> tuple[str, ...]:
+        return (*self.inputs, *[result.name for result in self.results])
+
+    @property
+    def has_work(self) -> bool:
+        return self.largest_bytes > 0
+
+    @cached_property
     def largest_bytes(self) -> int:
         return max(result.nbytes for result in self.results)
+
+
+def present(**operands: object) -> tuple[str, ...]:
+    """The names of the optional operands that a call has."""
+    return tuple(name for name, given in operands.items() if given is not None)
 
 
 def checked_rank(operator: str, shape: Shape) -> Shape:

@@ -14,7 +14,7 @@ OPERATOR = "one_hot"
 
 @dataclass(frozen=True, eq=False)
 class OneHotPlan(Plan):
-    """Takes (indices), seen as (outer, inner); gives (result), seen as (outer, depth, inner)."""
+    """Takes indices, seen as (outer, inner); gives result, seen as (outer, depth, inner)."""
 
     indices: Indices
     outer: int
@@ -27,6 +27,10 @@ class OneHotPlan(Plan):
     @property
     def width(self) -> int:
         return len(self.on)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.indices.length and (self.depth or self.checks_data))
 
     @cached_property
     def on_zeros(self) -> "OneHotPlan":
@@ -59,7 +63,8 @@ def plan_one_hot(
     depth = new_shape[position]
     return OneHotPlan(
         OPERATOR,
-        (Result(new_shape, dtype),),
+        ("indices",),
+        (Result("result", new_shape, dtype),),
         indices=indices,
         outer=math.prod(shape[:position]),
         depth=depth,
@@ -67,5 +72,5 @@ def plan_one_hot(
         on=on,
         off=off,
         wrap=depth if rule == "wrap" and indices.signed else 0,
-        refuses=rule == "raise",
+        checks_data=rule == "raise",
     )

@@ -1,11 +1,11 @@
-"""Order-preserving integer keys, which give every comparable dtype and direction one kernel.
+"""Scores: order-preserving integers, which give every comparable dtype and direction one kernel.
 
 A kernel reads an element's bits as a signed integer ``v`` of the same width, and the highest
-key wins. For integers the key is ``(v + bias) ^ flip``. Only times have a bias: NaT is the lowest
-integer, and a bias of -1 wraps it around to the other end. For floats::
+score wins. For integers the score is ``(v + bias) ^ flip``. Only times have a bias: NaT is the
+lowest integer, and a bias of -1 wraps it around to the other end. For floats::
 
     m = v & magnitude
-    key = nan_key if unsigned(m) > infinity else (-m if v < 0 else m) ^ flip
+    score = nan_score if unsigned(m) > infinity else (-m if v < 0 else m) ^ flip
 
 so that -0.0 equals 0.0 and all NaNs are equal. Bools take the float form, with every nonzero
 byte in the role of NaN, because a bool array can hold bytes other than 0 and 1.
@@ -32,8 +32,8 @@ class Ordering(NamedTuple):
     bias: int
     magnitude: int
     infinity: int
-    nan_key: int
-    ceiling: int  # no key is higher, so a search for the first may stop here
+    nan_score: int
+    ceiling: int  # no score is higher, so a search for the first may stop here
 
     @property
     def floor(self) -> int:
@@ -56,8 +56,8 @@ def ordering(operator: str, dtype: DType, smallest: bool, nan_wins: bool) -> Ord
         sign = ~top if dtype.kind == "u" else 0
         return Ordering(width, False, swapped, flip ^ sign, 0, 0, 0, 0, top)
     if dtype.kind in "Mm":
-        bias, nan_key = -(nan_wins != smallest), top if nan_wins else ~top
-        return Ordering(width, False, swapped, flip, bias, 0, 0, nan_key, top)
+        bias, nan_score = -(nan_wins != smallest), top if nan_wins else ~top
+        return Ordering(width, False, swapped, flip, bias, 0, 0, nan_score, top)
     infinity = INFINITY_BITS[dtype.name]
-    nan_key, ceiling = (top, top) if nan_wins else (~top, infinity + flip)
-    return Ordering(width, True, swapped, flip, 0, top, infinity, nan_key, ceiling)
+    nan_score, ceiling = (top, top) if nan_wins else (~top, infinity + flip)
+    return Ordering(width, True, swapped, flip, 0, top, infinity, nan_score, ceiling)

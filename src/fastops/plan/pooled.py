@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastops.plan import arguments
-from fastops.plan.base import DType, Layout, Plan, Result, Shape, checked_rank, planner
+from fastops.plan.base import DType, Layout, Plan, Result, Shape, checked_rank, planner, present
+from fastops.plan.gather import Rows
 from fastops.plan.indices import Indices, plan_indices
-from fastops.plan.lookup import Rows
 from fastops.plan.ordering import INFINITY_BITS, Ordering, ordering
-from fastops.plan.table import Table
+from fastops.plan.table import Hashing
 from fastops.plan.window import Window, c_strides, window_of
 
 OPERATOR = "HashTable.lookup_pooled"
@@ -20,7 +20,7 @@ FLOAT_FORMATS = tuple(INFINITY_BITS)
 
 @dataclass(frozen=True, eq=False)
 class PooledPlan(Plan):
-    """Takes (lookups, values, offsets, weights, index); gives (pooled). Refuses bad offsets."""
+    """Takes indices, x and maybe offsets, weights and buckets; gives result. Checks offsets."""
 
     rows: Rows
     bags: int
@@ -30,6 +30,10 @@ class PooledPlan(Plan):
     ordering: Ordering  # of the values
     source_step: int  # bytes between rows of the values
     inner: Window  # of one row; both strides in bytes
+
+    @property
+    def has_work(self) -> bool:
+        return self.checks_data or super().has_work
 
     @property
     def format(self) -> str:
@@ -55,7 +59,7 @@ def result_shape(lookups: Shape, values: Shape, offsets: Shape | None) -> Shape:
 @planner
 def plan_pooled(
     lookups: Layout,
-    table: Table | None,
+    hashing: Hashing | None,
     values: Layout,
     offsets: Layout | None,
     weights: Layout | None,
@@ -76,8 +80,9 @@ def plan_pooled(
     new_shape = result_shape(lookups[0], shape, offsets and offsets[0])
     return PooledPlan(
         OPERATOR,
-        (Result(new_shape, dtype),),
-        rows=Rows(plan_indices(OPERATOR, "lookups", *lookups, True), table, limit=shape[0]),
+        ("indices", "x", *present(offsets=offsets, weights=weights, buckets=hashing)),
+        (Result("result", new_shape, dtype),),
+        rows=Rows(plan_indices(OPERATOR, "lookups", *lookups, True), hashing, limit=shape[0]),
         bags=math.prod(new_shape[: len(new_shape) - len(shape) + 1]),
         offsets=offsets and plan_indices(OPERATOR, "offsets", *offsets),
         weights=weights and weights[2],
@@ -85,5 +90,5 @@ def plan_pooled(
         ordering=ordering(OPERATOR, dtype, False, True),
         source_step=strides[0],
         inner=window_of(shape[1:], strides[1:], c_strides(shape[1:], dtype.itemsize)),
-        refuses=offsets is not None,
+        checks_data=offsets is not None,
     )

@@ -1,4 +1,4 @@
-"""The hash index, whose layout both back ends share.
+"""The hash index of a table, whose layout both back ends share.
 
 The index is an array of 64-byte buckets, so that a probe reads one cache line::
 
@@ -37,7 +37,9 @@ BYTES_PER_KEY = 19.5
 SPARSE_BUCKETS = 8192
 
 
-class Table(NamedTuple):
+class Hashing(NamedTuple):
+    """What a kernel needs to know of an index, besides where its buckets are."""
+
     buckets: int
     keys: int
     signed: bool  # whether a key whose top bit is set is negative
@@ -53,10 +55,10 @@ class Table(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BuildPlan(Plan):
-    """Takes (keys); gives (index)."""
+    """Takes keys; gives buckets."""
 
     keys: Indices
-    table: Table
+    hashing: Hashing
 
 
 def check_keys_shape(operator: str, keys: Shape, values: Shape | None) -> None:
@@ -80,7 +82,7 @@ def bucket_count(keys: int) -> int:
 @cached
 def plan_build(operator: str, shape: Shape, strides: Shape, dtype: DType) -> BuildPlan:
     keys = plan_indices(operator, "keys", shape, strides, dtype, allow_bool=True)
-    table = Table(bucket_count(shape[0]), shape[0], keys.signed)
+    hashing = Hashing(bucket_count(shape[0]), shape[0], keys.signed)
     # One spare bucket lets a back end start the index on a cache line.
-    index = Result((table.nbytes + BUCKET_BYTES,), UINT8)
-    return BuildPlan(operator, (index,), keys, table)
+    buckets = Result("buckets", (hashing.nbytes + BUCKET_BYTES,), UINT8)
+    return BuildPlan(operator, ("keys",), (buckets,), keys, hashing)

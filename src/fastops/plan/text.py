@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastops.plan.base import INT64, UINT8, Plan, Result, cached
-from fastops.plan.table import Table
+from fastops.plan.table import Hashing
 
 # Kernels read strings in pieces of this size. A table's own bytes are padded by one piece.
 PIECE_BYTES = 32
@@ -21,7 +21,7 @@ INLINE_BYTES = 12  # an Arrow view holds a string up to this long itself
 
 
 class Form(IntEnum):
-    """How strings lie in two arrays, (data, offsets)."""
+    """How strings lie in data, and for the last two in offsets."""
 
     PADDED = 0  # NumPy's `S`: fixed widths that end in NULs
     WIDE = 1  # NumPy's `U`: the same, with four bytes a character
@@ -42,29 +42,39 @@ class Strings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TextPlan(Plan):
-    """Takes (data, offsets), and then what its step says:
+    """Takes data and maybe offsets, and then what its step says:
 
-    - "measure" gives (lengths, hashes);
-    - "pack" takes (new offsets) and writes the strings there in (new data);
-    - "find" takes (key data, key offsets, index) and gives (rows), NO_ROW for a miss.
+    - "measure" gives sizes and hashes;
+    - "pack" takes key_offsets, and writes the strings there in key_data;
+    - "find" takes key_data, key_offsets and buckets, and gives rows, NO_ROW for a miss.
     """
 
     step: str
     strings: Strings
     seed: int = 0
-    table: Table | None = None
+    hashing: Hashing | None = None
+
+    @property
+    def has_work(self) -> bool:
+        return self.strings.length > 0
+
+
+def _inputs(strings: Strings, *more: str) -> tuple[str, ...]:
+    return ("data", "offsets", *more) if strings.form >= Form.OFFSETS else ("data", *more)
 
 
 def plan_measure(operator: str, strings: Strings, seed: int) -> TextPlan:
-    return TextPlan(operator, (Result((strings.length,), INT64),) * 2, "measure", strings, seed)
+    results = tuple(Result(name, (strings.length,), INT64) for name in ("sizes", "hashes"))
+    return TextPlan(operator, _inputs(strings), results, "measure", strings, seed)
 
 
 def plan_pack(operator: str, strings: Strings, nbytes: int) -> TextPlan:
-    return TextPlan(operator, (Result((nbytes,), UINT8),), "pack", strings)
+    packed = Result("key_data", (nbytes,), UINT8)
+    return TextPlan(operator, _inputs(strings, "key_offsets"), (packed,), "pack", strings)
 
 
 @cached
-def plan_find_text(operator: str, strings: Strings, seed: int, table: Table) -> TextPlan:
-    return TextPlan(
-        operator, (Result((strings.length,), NO_ROW.dtype),), "find", strings, seed, table
-    )
+def plan_find_text(operator: str, strings: Strings, seed: int, hashing: Hashing) -> TextPlan:
+    inputs = _inputs(strings, "key_data", "key_offsets", "buckets")
+    rows = Result("rows", (strings.length,), NO_ROW.dtype)
+    return TextPlan(operator, inputs, (rows,), "find", strings, seed, hashing)

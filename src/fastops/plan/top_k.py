@@ -13,10 +13,10 @@ OPERATOR = "top_k"
 
 @dataclass(frozen=True, eq=False)
 class TopKPlan(Plan):
-    """Takes (x, labels); gives (values, indices). The higher key is better, then the lower index.
+    """Takes x and maybe origins; gives values and indices. Of equal scores the lower index wins.
 
     With several `parts`, each piece of a row gives its own best k, one piece after the other.
-    If the plan `relabels`, an index is read from `labels`, which is laid out like x.
+    With `origins`, which is laid out like x, an element's index is read from there.
     """
 
     ordering: Ordering
@@ -24,7 +24,6 @@ class TopKPlan(Plan):
     rows: Window  # source: bytes of x; target: elements of a result
     run: Axis  # along a row, likewise
     parts: int = 1
-    relabels: bool = False
 
     def split(self, parts: int) -> tuple["TopKPlan", "TopKPlan"]:
         """The best of each part, and then the best of those. Parts need k elements each.
@@ -36,15 +35,14 @@ class TopKPlan(Plan):
         packed = c_strides(extents, length)
         first = replace(
             self,
-            results=tuple(Result(shape, result.dtype) for result in self.results),
+            results=tuple(result._replace(shape=shape) for result in self.results),
             rows=tuple(a._replace(target=t) for a, t in zip(self.rows, packed, strict=True)),
             run=self.run._replace(target=1),
             parts=parts,
         )
         rows = tuple(a._replace(source=s * width) for a, s in zip(self.rows, packed, strict=True))
-        return first, replace(
-            self, rows=rows, run=Axis(length, width, self.run.target), relabels=True
-        )
+        run = Axis(length, width, self.run.target)
+        return first, replace(self, inputs=("x", "origins"), rows=rows, run=run)
 
 
 def result_shape(shape: Shape, k: Any, axis: Any) -> tuple[Shape, int]:
@@ -68,6 +66,6 @@ def plan_top_k(
     new_shape, axis = result_shape(shape, k, axis)
     targets = c_strides(new_shape)
     rows = window_of(*(part[:axis] + part[axis + 1 :] for part in (shape, strides, targets)))
-    results = Result(new_shape, dtype), Result(new_shape, INT64)
+    results = Result("values", new_shape, dtype), Result("indices", new_shape, INT64)
     run = Axis(shape[axis], strides[axis], targets[axis])
-    return TopKPlan(OPERATOR, results, order, new_shape[axis], rows, run)
+    return TopKPlan(OPERATOR, ("x",), results, order, new_shape[axis], rows, run)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastops import backends, dispatch, transfers
+from fastops.dispatch import choice, transfers
 from fastops.errors import BadDataError
+from fastops.inputs.devices import on_device
 from fastops.inputs.roles import as_indices, read_weights
 from fastops.plan.arguments import show
 from fastops.plan.base import DType, Layout
@@ -27,16 +28,16 @@ def run(
 ) -> Any:
     if isinstance(rows, StringValues):
         raise TypeError(f"{OPERATOR}: values holds strings; pooling needs floats")
-    values, (keys, table, index, bounds) = rows.memory.array(), lookups
+    values, (keys, hashing, buckets, bounds) = rows.memory.array(), lookups
     factors = None if weights is None else _weights(weights, bounds, sum_dtype(values.dtype))
     if offsets is not None:
         bounds, offsets = as_indices(OPERATOR, "offsets", offsets)
     plan = plan_pooled(
-        _layout(keys), table, _layout(values), _layout(bounds), _layout(factors), mode
+        _layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode
     )
-    optional = [dispatch.NOTHING if array is None else array for array in (bounds, factors)]
+    optional = [array for array in (bounds, factors) if array is not None]
     try:
-        return dispatch.run(plan, (keys, values, *optional, index), out, backend, values.dtype)[0]
+        return choice.run(plan, (keys, values, *optional, *buckets), out, backend, values.dtype)[0]
     except BadDataError:
         raise ValueError(
             f"{OPERATOR}: {_first_fault(transfers.on_host(offsets), keys.size)}; offsets must "
@@ -56,7 +57,7 @@ def _weights(weights: Any, bounds: Any, dtype: DType) -> Any:
     ):
         raise ValueError(f"{OPERATOR}: weights must have bags of the same lengths as lookups")
     array = column.values
-    is_float, there = array.dtype.name in FLOAT_FORMATS, backends.on_device(array)
+    is_float, there = array.dtype.name in FLOAT_FORMATS, on_device(array)
     if not (is_float and array.dtype.isnative if there else is_float or array.dtype.kind in "biu"):
         allowed = "on a device they must be native floats" if there else "they must be real numbers"
         raise TypeError(f"{OPERATOR}: weights has dtype {array.dtype}; {allowed}")

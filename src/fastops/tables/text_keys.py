@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastops import backends, dispatch
+from fastops.dispatch import choice
 from fastops.errors import BackendError, BadDataError
 from fastops.inputs import text
 from fastops.inputs.column import BYTES, TEXT, Column
+from fastops.inputs.devices import on_device
 from fastops.inputs.roles import read_lookups
 from fastops.inputs.text import Run, Text
 from fastops.plan.base import INT64, UINT8, Plan
@@ -19,8 +20,9 @@ from fastops.tables.keys import IntegerKeys, Lookups, all_missing, check_kind
 
 
 def _run(plan: Plan, run: Run, *more: Any, out: Any = None) -> list[Any]:
+    strings = (run.data,) if run.offsets is None else (run.data, run.offsets)
     try:
-        return dispatch.run(plan, (run.data, run.offsets, *more), out, "cpu")
+        return choice.run(plan, (*strings, *more), out, "cpu")
     except BadDataError:
         raise ValueError(f"{plan.operator}: {text.DAMAGED}") from None
 
@@ -62,16 +64,16 @@ class TextKeys:
         for self.seed in itertools.count(SEED >> 1):
             self.run, hashes = _packed(operator, runs, self.seed)
             integers, runs = IntegerKeys(operator, hashes), (self.run,)  # which cannot change
-            self.table, self.index = integers.table, integers.index.on(None)
+            self.hashing, self.buckets = integers.hashing, integers.buckets.on(None)
             if (self._probe(operator, self.run) != NO_ROW).all():
                 break
-        self.nbytes = self.run.data.nbytes + self.run.offsets.nbytes + self.table.nbytes
+        self.nbytes = self.run.data.nbytes + self.run.offsets.nbytes + self.hashing.nbytes
 
     def snapshot(self, operator: str) -> "TextKeys":
         return self
 
     def stored(self) -> Any:
-        keys = Text((self.run,), (self.table.keys,)).objects(self.kind == TEXT).tolist()
+        keys = Text((self.run,), (self.hashing.keys,)).objects(self.kind == TEXT).tolist()
         if self.padded or not keys:
             return np.array(keys, str if self.kind == TEXT else bytes)
         return keys
@@ -82,7 +84,7 @@ class TextKeys:
         )
 
     def resolve(self, operator: str, lookups: Any, backend: Any, bags: bool = False) -> Lookups:
-        if dispatch.named_backend(operator, backend) == "opencl" or backends.on_device(lookups):
+        if choice.named_backend(operator, backend) == "opencl" or on_device(lookups):
             raise BackendError(
                 f"{operator}: string keys run only on the CPU; use host lookups and backend='cpu'"
             )
@@ -90,7 +92,7 @@ class TextKeys:
         check_kind(operator, lookups, column, self.kind)
         if column.kind is None:
             return all_missing(column)
-        return Lookups(self._rows(operator, column), None, dispatch.NOTHING, column.bounds)
+        return Lookups(self._rows(operator, column), bounds=column.bounds)
 
     def _rows(self, operator: str, column: Column) -> Any:
         strings = text.encoded(column.values, column.nulls)
@@ -109,8 +111,8 @@ class TextKeys:
         return rows
 
     def _probe(self, operator: str, run: Run) -> Any:
-        plan = plan_find_text(operator, run.strings, self.seed, self.table)
-        return _run(plan, run, self.run.data, self.run.offsets, self.index)[0]
+        plan = plan_find_text(operator, run.strings, self.seed, self.hashing)
+        return _run(plan, run, self.run.data, self.run.offsets, self.buckets)[0]
 
     @cached_property
     def _without_nuls(self) -> "TextKeys | None":
@@ -118,4 +120,4 @@ class TextKeys:
         offsets = self.run.offsets
         if self.run.data[offsets[1:][offsets[1:] > offsets[:-1]] - 1].all():
             return None
-        return TextKeys("HashTable", self.kind, Text((_trimmed(self.run),), (self.table.keys,)))
+        return TextKeys("HashTable", self.kind, Text((_trimmed(self.run),), (self.hashing.keys,)))

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fastops import backends, dispatch, outputs, transfers
+from fastops.dispatch import choice, outputs, transfers
 from fastops.errors import BackendError
 from fastops.inputs.column import BYTES, NUMBERS, TEXT, Column
-from fastops.inputs.given import PLAIN, exact, read_given, with_none
+from fastops.inputs.devices import on_device
+from fastops.inputs.fills import PLAIN, exact, read_fill, with_none
 from fastops.inputs.tensors import Borrowed
 from fastops.inputs.text import Text, varies_in_length
 from fastops.plan import arguments
 from fastops.plan.base import BOOL, INT64, DType, Plan, Result, Shape
-from fastops.plan.lookup import lookup_shape, plan_lookup
+from fastops.plan.gather import lookup_shape, plan_lookup
 from fastops.tables.keys import Lookups
 
 STRING_KINDS = {"U": TEXT, "S": BYTES}
@@ -33,9 +34,9 @@ def _delivered(operator: str, results: list[Any], out: Any) -> list[Any]:
     """For results that no kernel wrote."""
     if out is None:
         return results
-    plan = Plan(operator, tuple(Result(result.shape, result.dtype) for result in results))
+    plan = Plan(operator, (), tuple(Result("", x.shape, x.dtype) for x in results))
     for result, target in zip(results, outputs.checked(plan, out), strict=True):
-        if backends.on_device(target):
+        if on_device(target):
             raise BackendError(f"{operator}: these strings stay on the CPU; use a host out")
         if target is not None:
             target[...] = result
@@ -63,28 +64,28 @@ class ArrayValues:
     def lookup(
         self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any
     ) -> list[Any]:
-        values, (keys, table, index, _) = self.memory.array(), lookups
-        misses, rank = dispatch.NOTHING, None
+        values, (keys, hashing, buckets, _) = self.memory.array(), lookups
+        inputs, rank = (keys, values, *buckets), None
         if default is not None:
-            if not (type(default) in PLAIN or self.dtype.names or backends.on_device(default)):
-                default = read_given(operator, "default", default)
+            if not (type(default) in PLAIN or self.dtype.names or on_device(default)):
+                default = read_fill(operator, "default", default)
             if (wider := self.widened(operator, default)) is not self.dtype:
                 return self._lookup_wider(operator, lookups, default, wider, out, backend)
             misses = self._misses(operator, lookups, default, backend)
-            rank = misses.ndim
+            inputs, rank = (keys, values, misses, *buckets), misses.ndim
         layout = keys.shape, keys.strides, keys.dtype
-        plan = plan_lookup(operator, layout, table, self.shape, values.strides, self.dtype, rank)
-        return dispatch.run(plan, (keys, values, misses, index), out, backend, self.dtype)
+        plan = plan_lookup(operator, layout, hashing, self.shape, values.strides, self.dtype, rank)
+        return choice.run(plan, inputs, out, backend, self.dtype)
 
     def widened(self, operator: str, default: Any) -> DType:
         """The result's dtype: `S` and `U` values make room for a longer default."""
         dtype: DType = self.dtype
-        if dtype.kind not in STRING_KINDS or backends.on_device(default):
+        if dtype.kind not in STRING_KINDS or on_device(default):
             return dtype
-        given = read_given(operator, "default", default)
-        if given.kind != STRING_KINDS[dtype.kind]:
+        fill = read_fill(operator, "default", default)
+        if fill.kind != STRING_KINDS[dtype.kind]:
             return dtype
-        strings = given.values if given.nulls is None else given.values[~given.nulls]
+        strings = fill.values if fill.nulls is None else fill.values[~fill.nulls]
         longest = int(np.strings.str_len(strings.astype(dtype.kind)).max(initial=0))
         wider = np.dtype(f"{dtype.kind}{longest}")
         return wider if wider.itemsize > dtype.itemsize else dtype
@@ -98,14 +99,14 @@ class ArrayValues:
         rows, hits = map(transfers.on_host, found)
         rows = rows.astype(dtype)
         np.copyto(rows.T, np.broadcast_to(misses, rows.shape).T, where=~hits.T)
-        if backends.on_device(found[0]) and out is None:
+        if on_device(found[0]) and out is None:
             return [transfers.to_device(rows, found[0].queue), found[1]]
         return _delivered(operator, [rows, hits], out)
 
     def _misses(self, operator: str, lookups: Lookups, default: Any, backend: Any) -> Any:
         """One C-contiguous row, or one for each lookup."""
         row = self.shape[1:]
-        if not backends.on_device(default):
+        if not on_device(default):
             default = self._converted(operator, lookups, default, self.dtype, backend)
         elif default.dtype != self.dtype:
             raise TypeError(
@@ -114,7 +115,7 @@ class ArrayValues:
             )
         if row and not default.shape:
             full = np.full(row, transfers.on_host(default))
-            return transfers.to_device(full, default.queue) if backends.on_device(default) else full
+            return transfers.to_device(full, default.queue) if on_device(default) else full
         check_default_shape(operator, default.shape, lookups.array.shape, row)
         return default if default.flags.c_contiguous else transfers.copied(default)
 
@@ -125,13 +126,13 @@ class ArrayValues:
         try:
             return exact(operator, "default", default, dtype)
         except ValueError:
-            given = read_given(operator, "default", default)
-            if not lookups.array.shape or given.shape != lookups.array.shape + self.shape[1:]:
+            fill = read_fill(operator, "default", default)
+            if not lookups.array.shape or fill.shape != lookups.array.shape + self.shape[1:]:
                 raise
         used = ~transfers.on_host(lookups.find(operator, self.shape[0], BOOL, None, backend))
-        converted = np.zeros(given.shape, dtype)
+        converted = np.zeros(fill.shape, dtype)
         if used.any():
-            part = with_none(given.rearranged(lambda x: x[used]))
+            part = with_none(fill.rearranged(lambda x: x[used]))
             converted[used] = exact(operator, "default", part, dtype)
         return converted
 
@@ -167,7 +168,7 @@ class StringValues:
         self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any
     ) -> list[Any]:
         rows = lookups.find(operator, self.shape[0], INT64, None, backend)
-        if backends.on_device(rows):
+        if on_device(rows):
             raise BackendError(
                 f"{operator}: string values of varying lengths stay on the CPU; use host lookups"
             )
@@ -180,12 +181,12 @@ class StringValues:
     def _misses(self, operator: str, default: Any, hits: Any) -> Any:
         if default is None:
             return b"" if self.column.kind == BYTES else ""
-        given, row = read_given(operator, "default", default), self.shape[1:]
-        check_default_shape(operator, given.shape, hits.shape, row)
-        objects = with_none(given).astype(object)
-        used = objects if given.shape in ((), row) else objects[~hits]
+        fill, row = read_fill(operator, "default", default), self.shape[1:]
+        check_default_shape(operator, fill.shape, hits.shape, row)
+        objects = with_none(fill).astype(object)
+        used = objects if fill.shape in ((), row) else objects[~hits]
         allowed = {TEXT: str, BYTES: bytes}.get(self.column.kind or "", str | bytes)
-        for item in () if given.kind == self.column.kind else used.flat:
+        for item in () if fill.kind == self.column.kind else used.flat:
             if not (isinstance(item, allowed) or item is None or item != item):
                 raise ValueError(
                     f"{operator}: default={arguments.show(item)} does not fit the values, "

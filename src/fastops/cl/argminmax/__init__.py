@@ -1,0 +1,1 @@
+"""argmin and argmax."""

@@ -1,0 +1,1 @@
+"""Devices, queues, programs, transfers and the error flag."""

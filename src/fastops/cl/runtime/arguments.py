@@ -1,0 +1,84 @@
+"""A kernel's arguments: a NamedTuple of integers, other NamedTuples and windows.
+
+The matching C structs are generated from it, so each field is named once.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, get_type_hints
+
+from fastops.plan.window import Window, padded
+
+WORD_MASK = 2**64 - 1
+
+
+class Divisor(NamedTuple):
+    value: int
+    magic: int
+    shift: int
+
+
+class Dimension(NamedTuple):
+    extent: Divisor
+    source: int
+    target: int
+
+
+def divisor(value: int) -> Divisor:
+    """Granlund and Montgomery's multiplier for `divide` in common.cl."""
+    value = max(value, 1)
+    shift = (value - 1).bit_length()
+    return Divisor(value, (((1 << shift) - value) << 64) // value, shift)
+
+
+def dimensions(window: Window) -> tuple[Dimension, ...]:
+    """Kernels are built for up to four axes, and as many further fours as needed."""
+    rank = max(len(window), 1) if len(window) <= 4 else -(-len(window) // 4) * 4
+    return tuple(Dimension(divisor(n), s, t) for n, s, t in padded(window, rank))
+
+
+def alignment(*offsets: int) -> int:
+    """The largest power of two, up to 16, that divides all of these."""
+    bits = 16
+    for offset in offsets:
+        bits |= offset
+    return bits & -bits
+
+
+def floor_power(n: int) -> int:
+    return 1 << (max(n, 1).bit_length() - 1)
+
+
+def ceil_power(n: int) -> int:
+    return 1 << (n - 1).bit_length()
+
+
+def flatten(fields: tuple[Any, ...], words: list[int], ranks: list[int]) -> None:
+    """Appends each integer to `words`, and the length of each window to `ranks`."""
+    for field in fields:
+        if not isinstance(field, tuple):
+            words.append(field & WORD_MASK)
+        else:
+            if type(field) is tuple:
+                ranks.append(len(field))
+            flatten(field, words, ranks)
+
+
+def declarations(record: type, ranks: tuple[int, ...]) -> str:
+    """The C structs of a record whose windows have these ranks. Its own is called Arguments."""
+    structs: dict[type, str] = {}
+    _declare(Dimension, iter(()), structs)
+    _declare(record, iter(ranks), structs)
+    return "\n".join([*structs.values(), f"typedef {record.__name__} Arguments;"])
+
+
+def _declare(record: type, ranks: Iterator[int], structs: dict[type, str]) -> str:
+    members = []
+    for field, kind in get_type_hints(record).items():
+        if kind == tuple[Dimension, ...]:
+            members.append(f"Dimension {field}[{next(ranks)}];")
+        elif issubclass(kind, tuple):
+            members.append(f"{_declare(kind, ranks, structs)} {field};")
+        else:
+            members.append(f"long {field};")
+    structs[record] = f"typedef struct {{ {' '.join(members)} }} {record.__name__};"
+    return record.__name__

@@ -1,0 +1,1 @@
+"""A table's build, find and contains."""

@@ -1,0 +1,1 @@
+"""argmax, argmin and the nan pair."""

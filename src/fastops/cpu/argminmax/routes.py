@@ -1,0 +1,182 @@
+"""The routes of argmin and argmax. Any of them may split a long reduction among threads."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastops.cpu.argminmax import traversals
+from fastops.cpu.argminmax.traversals import COLUMN_BYTES, Lanes, Traversal
+from fastops.cpu.runtime.launch import PARALLEL_WORK, Attached, Job, Launch, bind
+from fastops.cpu.runtime.library import Kernel
+from fastops.cpu.shared.elements import BYTES_PER_CYCLE, SCORE_FORMATS, STAGE
+from fastops.cpu.shared.tiles import Walk, walk
+from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.ordering import Ordering
+from fastops.plan.routes import Route
+from fastops.plan.window import Axis, Window, even_block, padded, size, span
+from fastops.system import cores
+
+TILES_PER_THREAD = 4  # with fewer, a reduction is split into parts
+SPLIT_WORK = 3 * PARALLEL_WORK // 2  # merging the parts takes a launch of its own
+
+FINISH, MERGE = Kernel("argminmax.winners.finish"), Kernel("argminmax.winners.merge")
+
+
+class Arrays(NamedTuple):
+    x: int
+    values: int
+    indices: int
+    partials: int  # the scores and indices of each part's winners
+
+
+class Output(NamedTuple):
+    """Comes first in an argument block, so that the block's address is also the output's."""
+
+    finish: int
+    partial: int  # winners go to the partials, to be merged later
+    results: int
+    lane: Axis  # the kept axis along which a tile's results lie
+    x_offset: int
+    result_offset: int
+    width: int
+    by_index: Walk
+    index_stride: int
+    index_width: int
+    index_swapped: int
+    skips_nan: int
+    nan_score: int
+    fills: int
+    fill: int
+
+
+class Search(NamedTuple):
+    output: Output
+    ordering: Ordering
+    tie: int
+    from_end: int  # whether the end of the run that is higher in memory wins ties
+    kept: Walk
+    reduced: Walk  # its tiles are segments of `run`
+    run: Axis
+    x_offset: int
+    index_offset: int
+    limit: int  # the offset after x's last byte
+    parts: int
+    part_segments: int
+    stage: int
+    stages: int
+    lanes: Lanes  # this and what follows is for columns
+    folds: int  # the lanes that count for a result
+    fold_offsets: Attached  # for each, how far it is from the first, and what it adds to the index
+    ahead: int  # steps
+
+
+class Merge(NamedTuple):
+    output: Output
+    kept: Walk
+    parts: int
+    tie: int
+
+
+def _fold_offsets(lanes: Lanes, run: Axis, folded: Window) -> list[tuple[int, int]]:
+    folds = [(0, 0)]
+    for extent, source, target in run._replace(extent=lanes.step_rows), *folded:
+        step = source // lanes.stride
+        folds = [(a + i * step, b + i * target) for a, b in folds for i in range(extent)]
+    return folds
+
+
+def _output(plan: ArgMinMaxPlan, lane: Axis) -> Output:
+    return Output(
+        finish=FINISH.address(),
+        partial=False,
+        results=size(plan.kept),
+        lane=lane,
+        x_offset=plan.x_offset,
+        result_offset=plan.result_offset,
+        width=plan.ordering.width,
+        by_index=walk(plan.by_index),
+        index_stride=padded(plan.by_index, 1)[-1].source,
+        index_width=plan.index_dtype.itemsize,
+        index_swapped=not plan.index_dtype.isnative,
+        skips_nan=plan.skips_nan,
+        nan_score=plan.ordering.nan_score,
+        fills=plan.fill is not None,
+        fill=plan.fill or 0,
+    )
+
+
+def _bind(plan: ArgMinMaxPlan, kernel: Kernel, chosen: Traversal) -> Job | Launch:
+    results, order = size(plan.kept), plan.ordering
+    kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
+    walked = reduced[: len(reduced) - len(chosen.folded)]
+    tiles, segments = walk(kept, [chosen.results]), walk(walked, [chosen.segments])
+    run = walked[chosen.segments.axis]
+    lane = kept[chosen.results.axis]
+
+    work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
+    team = cores.limit() if work >= SPLIT_WORK else 1
+    wanted = TILES_PER_THREAD * team if team > 1 else 1
+    part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
+    parts = -(-segments.tiles // part_segments)
+
+    output, x_offset = _output(plan, lane), plan.x_offset + plan.reduced_offset
+    folds = _fold_offsets(chosen.lanes, run, chosen.folded)
+    arguments = Search(
+        output._replace(partial=parts > 1),
+        order,
+        plan.tie,
+        plan.prefers_end(run),
+        tiles,
+        segments,
+        run=run,
+        x_offset=x_offset,
+        index_offset=plan.index_offset,
+        limit=x_offset + span(kept + reduced, order.width)[1],
+        parts=parts,
+        part_segments=part_segments,
+        stage=STAGE.address(order.width),
+        stages=chosen.stages,
+        lanes=chosen.lanes,
+        folds=len(folds),
+        fold_offsets=array("q", [word for fold in folds for word in fold]).tobytes(),
+        ahead=max(COLUMN_BYTES // order.width // chosen.lanes.for_results(chosen.results.block), 4),
+    )
+    address = kernel.address(order.width, order.floating)
+    job = Job(address, Arrays, arguments, tiles.tiles * parts, work)
+    if parts == 1:
+        return job
+
+    merging, operands = Merge(output, tiles, parts, plan.tie), ("partials", *plan.operands)
+    search = bind(job, operands)
+    merge = bind(Job(MERGE.address(), Arrays, merging, tiles.tiles, 32 * parts * results), operands)
+
+    def search_and_merge(*arrays: Any) -> int:
+        partials = np.empty((parts, 2, results), np.int64)
+        return search(partials, *arrays) or merge(partials, *arrays)
+
+    return search_and_merge
+
+
+def _route(options: Callable[..., Iterator[Traversal | None]]) -> Route:
+    """A route takes the cheapest of its traversals."""
+    name = f"argminmax.{options.__name__}"
+    kernel = Kernel(f"{name}.{options.__name__}", SCORE_FORMATS)
+
+    @lru_cache(1)
+    def best(plan: ArgMinMaxPlan) -> Any:
+        offered = options(plan.ordering, padded(plan.kept, 1), padded(plan.reduced, 1))
+        return min(filter(None, offered), key=lambda option: option.cost, default=None)
+
+    return Route(
+        name,
+        applies=lambda plan: best(plan) is not None,
+        cost=lambda plan: best(plan).cost * size(plan.kept) * size(plan.reduced),
+        bind=lambda plan: _bind(plan, kernel, best(plan)),
+        kernels=(kernel, STAGE, FINISH, MERGE),
+    )
+
+
+ROUTES = tuple(map(_route, [traversals.long_rows, traversals.short_rows, traversals.columns]))

@@ -1,0 +1,1 @@
+"""Loads, caches and launches machine code, and gives it threads and memory."""

@@ -1,0 +1,111 @@
+"""Passes the memory of a dropped large result on to the next, while such calls keep coming.
+
+Fresh pages are faulted in and cleared by the system, which can take longer than the call itself.
+This is a NumPy allocator (NEP 49), so results are ordinary arrays that own their data.
+"""
+
+import contextlib
+import contextvars
+import ctypes
+import math
+import mmap
+import os
+import threading
+import time
+from collections.abc import Callable
+from ctypes import PYFUNCTYPE, c_char_p, c_int64, c_void_p, py_object, pythonapi
+from functools import cache
+from typing import Any
+
+from numpy._core import multiarray
+
+from fastops.cpu.runtime.library import Kernel
+from fastops.plan.base import DType, Shape
+
+# glibc reuses smaller blocks by itself. It maps fresh pages for one that rounds up to 32 MiB.
+FRESH_BYTES = (32 << 20) - 2 * mmap.PAGESIZE
+# The one spare block is what recycling can add to a program's peak.
+MAX_SPARE_BYTES = 512 << 20
+# Calls that are further apart than this spend no more than a few percent of the time in faults.
+HOLD_SECONDS = 0.25
+
+KERNELS = ACQUIRE, ACQUIRE_ZEROS, RELEASE = tuple(
+    Kernel(f"runtime.allocator.{name}") for name in ("acquire", "acquire_zeros", "release")
+)
+SET_HANDLER, DEFAULT_HANDLER = 304, 306  # places in NumPy's C API table
+CAPSULE_NAME = b"mem_handler"
+
+
+class _Handler(ctypes.Structure):
+    """NumPy's PyDataMem_Handler."""
+
+    _fields_ = (
+        ("name", ctypes.c_char * 127),
+        ("version", ctypes.c_uint8),
+        *((field, c_void_p) for field in ("context", "malloc", "calloc", "realloc", "free")),
+    )
+
+
+# The words that the allocator's functions share. The last four are NumPy's own functions.
+SPARE, SPARE_BYTES, KEEPING, MALLOC, CALLOC, REALLOC, FREE = range(7)
+_shelf = (c_int64 * 7)()
+_last_call = -math.inf
+
+
+def spare_bytes() -> int:
+    """Only a hint, since another thread can take the block."""
+    return int(_shelf[SPARE] and _shelf[SPARE_BYTES])
+
+
+def allocate(make: Callable[[Shape, DType], Any], shape: Shape, dtype: DType) -> Any:
+    """`make(shape, dtype)`, in recycled memory if another large call came just before."""
+    global _last_call
+    if math.prod(shape) * dtype.itemsize < FRESH_BYTES:  # the smaller of a call's two results
+        return make(shape, dtype)
+    previous, _last_call = _last_call, time.monotonic()
+    if _last_call - previous > HOLD_SECONDS or multiarray.get_handler_name() != "default_allocator":
+        return make(shape, dtype)
+    context = _context()
+    if not _shelf[KEEPING]:
+        with contextlib.suppress(RuntimeError):  # no thread can start, so nothing is kept
+            threading.Thread(target=_keep_while_busy, name="fastops-spare", daemon=True).start()
+    return context.copy().run(make, shape, dtype)
+
+
+def _keep_while_busy() -> None:
+    _shelf[KEEPING] = True
+    while (left := _last_call + HOLD_SECONDS - time.monotonic()) > 0:
+        time.sleep(left)
+    _stop_keeping()
+
+
+def _stop_keeping() -> None:
+    _shelf[KEEPING] = False
+    if _shelf[SPARE]:
+        release = PYFUNCTYPE(None, c_void_p, c_void_p, c_int64)
+        release(RELEASE.address())(_shelf, None, 0)
+
+
+@cache
+def _context() -> contextvars.Context:
+    """NumPy keeps its allocator in a context variable, so other arrays never meet this one."""
+    unwrap = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
+    wrap = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", pythonapi))
+    api = ctypes.cast(unwrap(multiarray._ARRAY_API, None), ctypes.POINTER(c_void_p))
+    default = unwrap(py_object.from_address(api[DEFAULT_HANDLER]), CAPSULE_NAME)
+    handler = _Handler.from_buffer_copy(_Handler.from_address(default))
+    if handler.context is not None:  # the kernels call NumPy's functions without one
+        return contextvars.Context()
+    _shelf[MALLOC:] = [handler.malloc, handler.calloc, handler.realloc, handler.free]
+    handler.name, handler.context = b"fastops", ctypes.addressof(_shelf)
+    handler.malloc = ACQUIRE.address()
+    handler.calloc = ACQUIRE_ZEROS.address()
+    handler.free = RELEASE.address()
+    pythonapi.Py_IncRef(py_object((handler, _shelf, CAPSULE_NAME)))  # arrays can outlive modules
+    context = contextvars.Context()
+    set_handler = PYFUNCTYPE(py_object, py_object)(api[SET_HANDLER])
+    context.run(set_handler, wrap(ctypes.addressof(handler), CAPSULE_NAME, None))
+    return context
+
+
+os.register_at_fork(after_in_child=_stop_keeping)  # the child has no thread that would

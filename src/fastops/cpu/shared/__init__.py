@@ -1,0 +1,1 @@
+"""The pieces of kernels, and of their arguments, that several operators use."""

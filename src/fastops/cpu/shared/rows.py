@@ -1,0 +1,52 @@
+"""A block of rows: one word for each index or key, and -1 for a miss."""
+
+from collections.abc import Callable
+
+from fastops.cpu.compiler.internals import helper
+from fastops.cpu.compiler.intrinsics import call, load, scratch, store
+from fastops.cpu.compiler.simd import (
+    WORD_LANES,
+    WORDS,
+    below,
+    bits,
+    lane_numbers,
+    resize,
+    select,
+    vector,
+)
+from fastops.cpu.runtime.status import BAD_DATA, DONE
+from fastops.cpu.shared.memory import copy_bytes
+from fastops.cpu.shared.resolver import BLOCK, MAX_AHEAD, Resolver
+
+ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
+FLAGS = vector(1, WORD_LANES)
+# The hardware follows a longer row by itself once it has seen the start.
+PREFETCHED_BYTES = 1024
+
+
+def bounded() -> Callable[..., int]:
+    """Resolves a block of indices to rows. One that is out of range is bad data, and gives -1."""
+
+    def run(
+        resolver: int, indices: int, buckets: int, space: int, first: int, count: int, rows: int
+    ) -> int:
+        a = load(Resolver, resolver)
+        call(a.reader.read, (resolver, indices, first, count, rows))
+        outside = 0
+        for i in range(0, count, WORD_LANES):
+            row = load(WORDS, rows + 8 * i)
+            row += (row >> 63) & a.wrap
+            inside = below(row, a.limit)
+            outside |= ~bits(inside) & bits(lane_numbers(WORDS) < count - i)
+            store(rows + 8 * i, select(inside, row, -1))
+        return BAD_DATA if outside else DONE
+
+    return run
+
+
+@helper
+def write_hits(target: int, rows: int, count: int) -> None:
+    flags = scratch(BLOCK)
+    for i in range(0, count, WORD_LANES):
+        store(flags + i, resize(FLAGS, load(WORDS, rows + 8 * i) >= 0, False))
+    copy_bytes(target, flags, count)

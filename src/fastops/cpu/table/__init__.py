@@ -1,0 +1,1 @@
+"""Building a table's index, and finding integers and strings in it."""

@@ -1,0 +1,101 @@
+"""strided_slice and copy."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+from numpy.typing import ArrayLike, NDArray
+
+from fastops.dispatch import choice
+from fastops.inputs.roles import as_moved
+from fastops.ops.types import Backend
+from fastops.plan.arguments import integers
+from fastops.plan.copy import OPERATOR, plan_copy, plan_strided_slice
+
+Entries = Sequence[SupportsIndex] | NDArray[Any]
+
+
+def strided_slice(
+    x: ArrayLike,
+    begin: Entries,
+    end: Entries,
+    strides: Entries | None = None,
+    *,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    out: Any = None,
+    backend: Backend = None,
+) -> Any:
+    """A copy of a slice, described as in TensorFlow, LiteRT and NNAPI.
+
+    >>> import fastops as fo
+    >>> x = [[0, 1, 2, 3], [4, 5, 6, 7]]
+    >>> fo.strided_slice(x, [0, 0], [2, 4], [1, 2])  # x[0:2, 0:4:2]
+    array([[0, 2],
+           [4, 6]])
+    >>> fo.strided_slice(x, [1, 0], [0, 0], [1, -1], begin_mask=2, end_mask=2, shrink_axis_mask=1)
+    array([7, 6, 5, 4])
+
+    Parameters
+    ----------
+    x : array_like
+        Of any fixed-size dtype.
+    begin, end, strides : sequence of int
+        Of equal lengths. Bounds clamp as in Python. Strides are nonzero, and 1 by default.
+        Axes that no entry reaches are taken whole.
+    begin_mask, end_mask : int
+        Bit i leaves out ``begin[i]`` or ``end[i]``, as in ``x[:5]`` or ``x[5:]``.
+    ellipsis_mask, new_axis_mask, shrink_axis_mask : int
+        Bit i makes entry i ``...``, ``None`` or the single index ``begin[i]``. They outrank
+        each other in that order, and all outrank `begin_mask` and `end_mask`.
+    out : array, optional
+        Where to write. It may be strided, and may overlap `x`.
+    backend : {"auto", "cpu", "opencl"}, optional
+
+    Returns
+    -------
+    array
+        C-contiguous. With every axis shrunk, it is 0-d.
+    """
+    array = as_moved(OPERATOR, "x", x)
+    plan = plan_strided_slice(
+        array.shape,
+        array.strides,
+        array.dtype,
+        integers(OPERATOR, "begin", begin),
+        integers(OPERATOR, "end", end),
+        None if strides is None else integers(OPERATOR, "strides", strides),
+        begin_mask,
+        end_mask,
+        ellipsis_mask,
+        new_axis_mask,
+        shrink_axis_mask,
+    )
+    return choice.run(plan, (array,), out, backend, array.dtype)[0]
+
+
+def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
+    """A C-contiguous copy of any view: sliced, reversed, transposed or broadcast.
+
+    >>> import fastops as fo, numpy as np
+    >>> image = np.zeros((1080, 1920, 3), np.uint8)
+    >>> fo.copy(image[::2, ::2, ::-1].transpose(2, 0, 1)).strides
+    (518400, 960, 1)
+
+    Parameters
+    ----------
+    x : array_like
+        Of any fixed-size dtype.
+    out : array, optional
+        Where to write. It may be strided, and may overlap `x`.
+    backend : {"auto", "cpu", "opencl"}, optional
+
+    Returns
+    -------
+    array
+    """
+    array = as_moved("copy", "x", x)
+    plan = plan_copy(array.shape, array.strides, array.dtype)
+    return choice.run(plan, (array,), out, backend, array.dtype)[0]

@@ -1,0 +1,132 @@
+"""Plans for strided_slice and copy."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fastops.plan import arguments
+from fastops.plan.base import DType, Plan, Result, Shape, cached, checked_rank, planner
+from fastops.plan.window import Window, c_strides, split_run, window_of
+
+OPERATOR = "strided_slice"
+
+
+@dataclass(frozen=True, eq=False)
+class CopyPlan(Plan):
+    """Takes x; gives result. Moves one item for each position of the window."""
+
+    window: Window  # in the result's order; both strides in bytes
+    item: int  # bytes that are contiguous on both sides
+    offset: int  # of the first item in x
+
+
+class Masks(NamedTuple):
+    begin_mask: int
+    end_mask: int
+    ellipsis_mask: int
+    new_axis_mask: int
+    shrink_axis_mask: int
+
+
+class View(NamedTuple):
+    shape: Shape
+    strides: Shape
+    offset: int
+
+
+def _entry_kinds(rank: int, count: int, masks: Masks) -> list[str]:
+    """Say what each entry is. A mask earlier in this list outranks the later ones."""
+    ranked = [
+        ("ellipsis", masks.ellipsis_mask),
+        ("new", masks.new_axis_mask),
+        ("shrink", masks.shrink_axis_mask),
+    ]
+    kinds = [next((kind for kind, mask in ranked if mask >> i & 1), "range") for i in range(count)]
+    if kinds.count("ellipsis") > 1:
+        raise ValueError(
+            f"{OPERATOR}: ellipsis_mask={masks.ellipsis_mask:#b} marks several entries; "
+            "at most one is allowed"
+        )
+    used = kinds.count("shrink") + kinds.count("range")
+    if used > rank:
+        raise IndexError(f"{OPERATOR}: begin, end and strides index {used} axes; x has only {rank}")
+    return kinds
+
+
+def _shrunk_position(entry: int, begin: int, step: int, extent: int) -> int:
+    if step < 0:
+        raise ValueError(
+            f"{OPERATOR}: strides[{entry}] is {arguments.show(step)}; "
+            "a shrunk entry needs a positive stride"
+        )
+    if not -extent <= begin < extent:
+        raise IndexError(
+            f"{OPERATOR}: begin[{entry}] is {arguments.show(begin)}; a shrunk entry must lie in "
+            f"[{-extent}, {extent}) on an axis of length {extent}"
+        )
+    return begin % extent
+
+
+def sliced_view(
+    shape: Shape, strides: Shape, begin: Shape, end: Shape, steps: Shape | None, masks: Masks
+) -> View:
+    masks = Masks(*(arguments.integer(OPERATOR, *named) for named in masks._asdict().items()))
+    steps = (1,) * len(begin) if steps is None else steps
+    if not len(begin) == len(end) == len(steps):
+        raise ValueError(
+            f"{OPERATOR}: begin, end and strides must have equal lengths, "
+            f"not {len(begin)}, {len(end)} and {len(steps)}"
+        )
+    if 0 in steps:
+        raise ValueError(f"{OPERATOR}: strides[{steps.index(0)}] is 0; a stride must be nonzero")
+    kinds = _entry_kinds(len(shape), len(begin), masks)
+
+    remaining = list(zip(shape, strides, strict=True))
+    axes, offset = [], 0
+    for i, kind in enumerate(kinds):
+        if kind == "ellipsis":
+            covered = len(remaining) - sum(later != "new" for later in kinds[i + 1 :])
+            axes += remaining[:covered]
+            del remaining[:covered]
+        elif kind == "new":
+            axes.append((1, 0))
+        elif kind == "shrink":
+            extent, stride = remaining.pop(0)
+            offset += stride * _shrunk_position(i, begin[i], steps[i], extent)
+        else:
+            extent, stride = remaining.pop(0)
+            start = None if masks.begin_mask >> i & 1 else begin[i]
+            stop = None if masks.end_mask >> i & 1 else end[i]
+            taken = range(extent)[start : stop : steps[i]]
+            axes.append((len(taken), stride * taken.step))
+            offset += stride * taken.start
+    axes += remaining
+    view_shape = checked_rank(OPERATOR, tuple(extent for extent, _ in axes))
+    return View(view_shape, tuple(stride for _, stride in axes), offset)
+
+
+def _plan(operator: str, view: View, dtype: DType, target: Shape | None = None) -> CopyPlan:
+    arguments.check_movable(operator, "x", dtype)
+    target = target or c_strides(view.shape, dtype.itemsize)
+    window, item = split_run(window_of(view.shape, view.strides, target), dtype.itemsize)
+    return CopyPlan(
+        operator, ("x",), (Result("result", view.shape, dtype),), window, item, view.offset
+    )
+
+
+@planner
+def plan_strided_slice(
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
+    begin: Shape,
+    end: Shape,
+    steps: Shape | None,
+    *masks: int,
+) -> CopyPlan:
+    return _plan(OPERATOR, sliced_view(shape, strides, begin, end, steps, Masks(*masks)), dtype)
+
+
+@cached
+def plan_copy(shape: Shape, strides: Shape, dtype: DType, target: Shape | None = None) -> CopyPlan:
+    """`target` gives the strides of a destination that is not C-contiguous."""
+    return _plan("copy", View(shape, strides, 0), dtype, target)

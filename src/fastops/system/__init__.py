@@ -1,0 +1,1 @@
+"""Everything that asks the operating system, or guards against what it does to a process."""

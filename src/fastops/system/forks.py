@@ -1,0 +1,57 @@
+"""What a forked child has inherited, and so must not use."""
+
+import concurrent.futures.thread  # noqa: F401  (see the last comment)
+import contextlib
+import logging  # noqa: F401
+import os
+import re
+import sys
+import threading
+
+FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, in the flags field of /proc/self/stat
+OPENMP_LIBRARY = r"/lib[gi]?omp\d*[-.]"
+OPENCL_DRIVER = r"(?i)/lib(pocl|oclgrind|amdocl|intelocl|igdrcl|mali|[\w-]+opencl)[^/\n]*\.so"
+
+# Held during each `loading.step`, and across a fork, so that no child inherits
+# a half-done import or a compiler lock whose owner is gone.
+LOADING = threading.RLock()
+
+_opencl_inherited = False
+
+
+def _has_loaded(library: str) -> bool:
+    with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
+        return bool(re.search(library, maps.read()))
+    return False
+
+
+def inherited_openmp() -> bool:
+    """Whether this is a forked child with an OpenMP runtime loaded, by any library.
+
+    A parallel region would wait forever for the parent's threads. The kernel's own record
+    also covers a fork that happened before fastops was imported.
+    """
+    with contextlib.suppress(OSError), open("/proc/self/stat", errors="replace") as stat:
+        flags = int(stat.read().rpartition(")")[2].split()[6])
+        return bool(flags & FORKED_WITHOUT_EXEC) and _has_loaded(OPENMP_LIBRARY)
+    return False
+
+
+def inherited_opencl() -> bool:
+    """Whether a parent had started OpenCL. Even listing devices starts a driver's threads."""
+    return _opencl_inherited
+
+
+def _in_child() -> None:
+    global _opencl_inherited
+    LOADING.release()
+    if "pyopencl" in sys.modules:
+        _opencl_inherited |= "fastops.cl.engine" in sys.modules or _has_loaded(OPENCL_DRIVER)
+
+
+# Two modules that loading uses have fork hooks, which must be registered before these. Hooks run
+# in reverse order before a fork, so logging's would hold a lock that loading needs. The executor's,
+# if registered while a fork waits here, would release a lock that it never took.
+os.register_at_fork(
+    before=LOADING.acquire, after_in_parent=LOADING.release, after_in_child=_in_child
+)

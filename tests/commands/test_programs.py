@@ -1,0 +1,42 @@
+"""The command line and the examples, as users run them."""
+
+import pytest
+from skimage import io
+
+import fastops as fo
+from fastops.commands import check
+
+from processes import ROOT, finish, start
+
+
+def test_info():
+    output = finish(start("-m", "fastops", "info"))
+    assert all(word in output for word in (fo.__version__, "threads", "vector width", "cache"))
+
+
+def test_check(opencl):
+    output = finish(start("-m", "fastops", "check"))
+    assert output.count(" cpu ") + output.count(" opencl ") == output.count(" ok\n") == 23
+    assert "WRONG" not in output
+
+
+def test_check_notices_a_wrong_result(monkeypatch, capsys):
+    wrong = next(check.checks())._replace(
+        fastops=lambda x, backend: fo.argmin(x, 0, backend=backend)
+    )
+    monkeypatch.setattr(check, "checks", lambda: [wrong])
+    assert check.main() == 1
+    assert "WRONG" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("options", [[], ["--device"]])
+def test_photograph(tmp_path, options, request):
+    if options:
+        request.getfixturevalue("opencl")
+    finish(start(ROOT / "examples/photograph.py", tmp_path / "poster.png", *options))
+    assert io.imread(tmp_path / "poster.png").shape == (600, 800, 3)
+
+
+@pytest.mark.parametrize("name", ["recommender", "decoding"])
+def test_example(name):
+    assert " ms, NumPy " in finish(start(ROOT / f"examples/{name}.py"))

@@ -1,0 +1,50 @@
+"""Runs kernels on copies of their arrays that touch unreadable pages, so a stray access crashes."""
+
+import contextlib
+import ctypes
+import mmap
+from unittest import mock
+
+import numpy as np
+
+from fastops.cpu import engine
+
+_mprotect = ctypes.CDLL(None).mprotect
+_mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+def guarded_copy(x, at_end):
+    if not x.nbytes:
+        return x
+    low, high = np.lib.array_utils.byte_bounds(x)
+    page = mmap.PAGESIZE
+    pages = -(-(high - low) // page)
+    memory = np.frombuffer(mmap.mmap(-1, (pages + 2) * page), np.uint8)
+    for guard in (0, pages + 1):
+        assert _mprotect(memory.ctypes.data + guard * page, page, 0) == 0
+    start = (pages + 1) * page - (high - low) if at_end else page
+    ctypes.memmove(memory.ctypes.data + start, low, high - low)
+    return np.ndarray(x.shape, x.dtype, memory, start + x.ctypes.data - low, x.strides)
+
+
+@contextlib.contextmanager
+def around_every_array(at_end):
+    launch_for = engine._launch_for
+
+    def guarded_launch_for(plan):
+        def launch(*arrays):
+            # Buckets begin at their array's first whole cache line, so they cannot be moved.
+            copies = [
+                x if name == "buckets" and name in plan.inputs else guarded_copy(x, at_end)
+                for name, x in zip(plan.operands, arrays, strict=True)
+            ]
+            status = launch_for(plan)(*copies)
+            for result, copy in list(zip(arrays, copies, strict=True))[len(plan.inputs) :]:
+                raw = f"V{result.itemsize}"
+                result.view(raw)[...] = copy.view(raw)
+            return status
+
+        return launch
+
+    with mock.patch.object(engine, "_launch_for", guarded_launch_for):
+        yield

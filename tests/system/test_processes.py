@@ -1,0 +1,165 @@
+"""Forks and threads, each in a process of its own."""
+
+import pytest
+
+from processes import run
+
+LAYERS = pytest.mark.parametrize("layer", ["omp", "workqueue"])
+TWO_THREADS = {"NUMBA_NUM_THREADS": 2, "OMP_NUM_THREADS": None}
+
+
+@LAYERS
+def test_fork_after_a_parallel_call(layer):
+    code = """
+        import numba, exercise
+        exercise.everything()
+        print(numba.threading_layer(), flush=True)
+        exercise.in_forked_child(lambda: exercise.in_forked_child(exercise.everything))
+        exercise.everything()
+    """
+    assert run(code, NUMBA_THREADING_LAYER=layer, **TWO_THREADS).split()[0] == layer
+
+
+@LAYERS
+def test_sixteen_threads_from_a_cold_cache(layer, tmp_path):
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        import fastops as fo, exercise
+        table = fo.HashTable(exercise.KEYS, exercise.X[:, :8])
+        with ThreadPoolExecutor(16) as pool:
+            print(*set(pool.map(exercise.everything, [table] * 160)))
+        import numba
+        print(numba.threading_layer())
+    """
+    output = run(code, NUMBA_THREADING_LAYER=layer, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS)
+    assert output.split() == ["right", layer]
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_multiprocessing_after_a_parallel_call(method):
+    code = f"""
+        import multiprocessing, exercise
+        exercise.everything()
+        multiprocessing.set_start_method({method!r})  # fails if anything has fixed it already
+        with multiprocessing.Pool(2) as pool:
+            print(*pool.map(exercise.everything, [None] * 3))
+    """
+    assert (
+        run(code, PYTHONWARNINGS="ignore::DeprecationWarning", **TWO_THREADS).split()
+        == ["right"] * 3
+    )
+
+
+@LAYERS
+def test_fork_while_another_thread_compiles_and_calls(layer, tmp_path):
+    code = """
+        import threading, time, exercise
+        done = threading.Event()
+        def keep_calling():
+            while not done.is_set():
+                exercise.everything()
+        thread = threading.Thread(target=keep_calling)
+        thread.start()
+        try:
+            for pause in [0.01, 0.3, 0.1] + [0.002] * 20:
+                time.sleep(pause)
+                exercise.in_forked_child(exercise.everything)
+        finally:
+            done.set()
+    """
+    assert "Traceback" not in run(
+        code, NUMBA_THREADING_LAYER=layer, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS
+    )
+
+
+def test_fork_while_loading_meets_other_fork_hooks():
+    code = """
+        import threading, time, fastops, logging, exercise
+        holding = threading.Event()
+        def load():
+            with fastops.system.forks.LOADING:
+                holding.set()
+                time.sleep(0.5)
+                logging.getLogger("a module that is being imported")
+                import concurrent.futures.thread  # as Numba does, through SciPy
+        threading.Thread(target=load).start()
+        holding.wait()
+        exercise.in_forked_child(lambda: print("forked"))
+    """
+    output = run(code)
+    assert output.split()[-1] == "forked" and "Traceback" not in output
+
+
+@pytest.mark.parametrize("imported", ["import fastops", "pass"])
+def test_fork_after_another_library_used_openmp(imported):
+    """PyTorch does this to GNU OpenMP. A parallel region in the child would wait forever."""
+    code = f"""
+        import ctypes, os
+        {imported}
+        openmp = ctypes.CDLL("libgomp.so.1")
+        openmp.GOMP_parallel(ctypes.CDLL(None).sched_yield, None, 2, 0)
+        if os.fork():
+            os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        import exercise
+        print(exercise.everything())
+    """
+    assert run(code, **TWO_THREADS).split()[-1] == "right"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "there = fo.to_device([1])",
+        "import pyopencl.array; there = pyopencl.array.zeros(pyopencl.CommandQueue(pyopencl.create_some_context(False)), 0, 'f4')",
+    ],
+)
+def test_fork_after_opencl_started(opencl, start):
+    code = f"""
+        import pytest, fastops as fo, exercise
+        from fastops.dispatch import choice
+        {start}
+        def child():
+            choice.OFFLOAD_INDEX_BYTES = choice.OFFLOAD_LOOKUPS = 0
+            fo.set_num_threads(1)
+            print(exercise.everything())
+            for call in lambda: fo.copy(there), lambda: fo.copy([1], backend="opencl"):
+                with pytest.raises(fo.BackendError, match="forked"):
+                    call()
+        exercise.in_forked_child(child)
+    """
+    assert run(code).split()[-1] == "right"
+
+
+def test_pytorch_keeps_its_threads_and_its_workers_get_right_results():
+    pytest.importorskip("torch")
+    code = """
+        import torch, exercise
+        torch.set_num_threads(3)
+        torch.ones(10**7).sum()
+        def load():
+            options = dict(batch_size=None, num_workers=2, collate_fn=lambda _: exercise.everything())
+            print(*torch.utils.data.DataLoader(range(3), **options))
+        load()
+        exercise.everything()
+        load()
+        print(torch.get_num_threads())
+    """
+    assert run(code, PYTHONWARNINGS="ignore", **TWO_THREADS).split() == ["right"] * 6 + ["3"]
+
+
+def test_kernels_release_the_gil():
+    """The kernel's own output, half written, is seen from Python while the call runs."""
+    code = """
+        import threading, numpy as np, fastops as fo
+        fo.set_num_threads(1)
+        x, out = np.ones(2**25, np.uint8), np.zeros(2**25, np.uint8)
+        for attempt in range(5000):
+            out[:] = 0
+            thread = threading.Thread(target=fo.copy, args=[x[::-1]], kwargs={"out": out})
+            thread.start()
+            while thread.is_alive():
+                if out[0] and not out[-1]:
+                    print("seen")
+                    raise SystemExit
+    """
+    assert run(code).strip() == "seen"
