@@ -168,20 +168,26 @@ class Lookup:
 class Take:
     shape: Shape
     count: int
+    dtype: str = "float32"
+    order: Shape | None = None  # a transposition of the array, before its rows are taken
     family = "lookup"
 
     def __str__(self) -> str:
-        return f"take {self.count} rows of {self.shape} float32"
+        order = f".transpose{self.order}" if self.order else ""
+        return f"take {self.count} rows of {self.shape} {self.dtype}{order}"
 
     def data(self) -> Data:
-        rows = np.random.default_rng(0).integers(0, self.shape[0], self.count)
-        return random_array(self.shape, "float32"), rows
+        x = random_array(self.shape, self.dtype)
+        return x, np.random.default_rng(0).integers(0, len(self.view(x)), self.count)
+
+    def view(self, x: Any) -> Any:
+        return x.transpose(self.order) if self.order else x
 
     def fastops(self, x: Any, rows: Any, **options: Any) -> Call:
-        return partial(fo.take, x, rows, 0, **options)
+        return partial(fo.take, self.view(x), rows, 0, **options)
 
     def numpy(self, x: Any, rows: Any) -> Any:
-        return x.take(rows, 0)
+        return self.view(x).take(rows, 0)
 
 
 @dataclass(frozen=True)

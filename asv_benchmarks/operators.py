@@ -37,5 +37,9 @@ class Text(_Workloads):
     backends = ("cpu",)
 
 
+class OtherRoutes(_Workloads):
+    works = workloads.ROUTES
+
+
 class SmallCalls(_Workloads):
     works = workloads.SMALL

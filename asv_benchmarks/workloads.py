@@ -51,6 +51,25 @@ CPU: list[Any] = [
     Text(100_000, M),
 ]
 
+# Kinds of work for the routes that none of those takes.
+ROUTES: list[Any] = [
+    Slice((8, 3, 640, 640), "uint8", (), (0, 2, 3, 1)),
+    Slice((8, 21, 256, 256), "float32", (), (0, 2, 3, 1)),
+    Slice((8, 8, 512, 512), "uint8", (), (0, 2, 3, 1)),
+    Slice((6, 4 * M), "int16", (), (1, 0)),
+    OneHot((M,), "uint8", 21),
+    OneHot((M,), "uint8", 100, "uint8"),
+    OneHot((32768,), "int64", 21),
+    OneHot((32768,), "int64", 40, "float16"),
+    Take((50_000,), 4 * M),
+    Take((256,), 4 * M, "uint8"),
+    Take((4 * M,), 4 * M),
+    Take((32, M), M, order=(1, 0)),
+    Take((256, 224, 224, 3), 64, "uint8", (0, 3, 1, 2)),
+    Take((50_000, 256), 2048),
+    TopK((M, 21), 3),
+]
+
 SMALL: list[Any] = [
     ArgMax((1, 1000), "float32", 1),
     Slice((4, 8, 8), "float32", s_[:, 2:6, ::2]),

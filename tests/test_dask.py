@@ -211,11 +211,11 @@ if __name__ == "__main__":
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         client.run(count_builds)
         values, hits = fo.HashTable(np.arange(1000) * 2, np.ones(1000)).lookup(da.arange(4000, chunks=50))
-        assert da.compute(values.sum(), hits.sum()) == (1000, 1000)
+        print("sums", *da.compute(values.sum(), hits.sum()))
         print("builds", max(client.run(lambda: __import__("fastops").builds).values()))
 
         for lazy in Shifted([1]).find(da.arange(2)), da.arange(2).map_blocks(Shifted([1]).find):
-            assert lazy.compute().tolist() == [9, 10]
+            print("shifted", *lazy.compute())
 
         # 2.8 GB, twice the workers' memory together, with the reduced axis in three chunks.
         channel = da.arange(21, chunks=7, dtype="f4")[:, None, None]
@@ -228,4 +228,5 @@ if __name__ == "__main__":
 def test_a_cluster_of_two_processes(tmp_path):
     (tmp_path / "cluster.py").write_text(CLUSTER)
     output = finish(start(tmp_path / "cluster.py"))
+    assert "sums 1000.0 1000\n" in output and output.count("shifted 9 10\n") == 2
     assert "builds 1\n" in output and "right True\n" in output

@@ -40,9 +40,9 @@ def new_queue():
 @pytest.fixture
 def fresh_launches():
     """For tests that change what launches are prepared from."""
-    engine._launch_for.cache_clear()
+    engine.forget_launches()
     yield
-    engine._launch_for.cache_clear()
+    engine.forget_launches()
 
 
 @given(arrays.movable(), st.data())

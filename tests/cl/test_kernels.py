@@ -22,7 +22,7 @@ def rebuilt():
     """For tests that change what kernels are built from."""
 
     def forget():
-        engine._launch_for.cache_clear()
+        engine.forget_launches()
         program.program.cache_clear()
 
     forget()

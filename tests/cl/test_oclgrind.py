@@ -9,9 +9,12 @@ import pytest
 
 from processes import SUPPORT
 
-pytestmark = pytest.mark.skipif(
-    not shutil.which("oclgrind") and "CI" not in os.environ, reason="needs Oclgrind"
-)
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(
+        not shutil.which("oclgrind") and "CI" not in os.environ, reason="needs Oclgrind"
+    ),
+]
 
 
 def simulate(tmp_path, *arguments):

@@ -29,14 +29,14 @@ SEEDS = st.integers(0, 2**32).map(np.random.default_rng)
 @pytest.fixture(params=["cpu", "guarded_start", "guarded_end"])
 def ops(request):
     """The CPU, where every result counts as large and in memory."""
-    engine._launch_for.cache_clear()
+    engine.forget_launches()
     with (
         mock.patch.object(elements, "MIN_STREAMED_BYTES", 0),
         mock.patch.object(system, "cache_bytes", return_value=0),
         mock.patch.object(system, "is_resident", return_value=True) as asked,
     ):
         yield Ops(request.param)
-    engine._launch_for.cache_clear()
+    engine.forget_launches()
     assert asked.called
 
 
@@ -104,7 +104,7 @@ def test_only_large_results_in_touched_pages_stream(monkeypatch):
         if touched:
             out.fill(1)
         fo.copy(np.empty(size, np.uint8), out=out, backend="cpu")
-    engine._launch_for.cache_clear()
+    engine.forget_launches()
     assert launched == [False, True, False]
 
 

@@ -1,6 +1,6 @@
 """Runs plans on a queue."""
 
-from functools import reduce, wraps
+from functools import lru_cache, reduce, wraps
 from logging import getLogger
 from operator import or_
 from typing import Any, cast
@@ -28,7 +28,7 @@ from fastops.cl.top_k import routes as top_k
 from fastops.errors import BackendError, BadDataError
 from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import Function, Plan, cached
+from fastops.plan.base import CACHED_PLANS, Function, Plan
 from fastops.plan.copy import CopyPlan, plan_copy
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
@@ -50,7 +50,7 @@ ROUTES: dict[type[Plan], routes.Routes] = {
 }
 
 
-@cached
+@lru_cache(CACHED_PLANS)
 def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[str, Launch]:
     """With its route's name. Binds for ever smaller limits until every kernel fits."""
     call = plan, device, dict(zip(plan.operands, offsets, strict=True))
@@ -64,6 +64,9 @@ def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[str, Launch]
             f"a kernel needs more local memory than {device.device.name} has; use backend='cpu'"
         )
     return _launch_for(plan, device._replace(group=group, local_bytes=local_bytes), *offsets)
+
+
+forget_launches = _launch_for.cache_clear
 
 
 def _reporting_failures(function: Function) -> Function:
@@ -111,7 +114,7 @@ def _execute(call: Call, plan: Plan, arrays: list[Any]) -> None:
         inputs = len(plan.inputs)
         arrays = [_for_kernels(call, x) for x in arrays[:inputs]] + arrays[inputs:]
         route, launch = _skewed_launch(plan, state.device, arrays)
-    log.debug("%s takes the route %s", plan.operator, route)
+    log.debug("%s takes the route %s with OpenCL", plan.operator, route)
     operands = dict(zip(plan.operands, arrays, strict=True))
     if not plan.checks_data:
         return launch(call, operands)

@@ -76,7 +76,8 @@ def _launch_for(plan: Plan) -> launch.Launch:
     return launch.bind(routes.choose(ROUTES[type(plan)], plan).bind(plan), plan.operands)
 
 
-cores.on_change.append(_launch_for.cache_clear)
+forget_launches = _launch_for.cache_clear
+cores.on_change.append(forget_launches)
 
 
 def run(

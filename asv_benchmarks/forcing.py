@@ -1,0 +1,42 @@
+"""Makes calls take a given route, for tests and for timing routes against each other."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+from unittest import mock
+
+from fastops.plan import routes
+
+ENGINES = {"cpu": "fastops.cpu.engine", "opencl": "fastops.cl.engine"}
+
+
+class DoesNotApplyError(Exception):
+    """The route would not give this call's result."""
+
+
+def route_names(backend: str) -> list[str]:
+    return [route.name for own in import_module(ENGINES[backend]).ROUTES.values() for route in own]
+
+
+@contextmanager
+def forced(backend: str, name: str) -> Iterator[list[str]]:
+    """Gives a list that gains an entry whenever the route is taken."""
+    engine, choose, taken = import_module(ENGINES[backend]), routes.choose, []
+    table = next(own for own in engine.ROUTES.values() if name in [route.name for route in own])
+    wanted = next(route for route in table if route.name == name)
+
+    def insist(offered: routes.Routes, *call: Any) -> routes.Route:
+        if offered is table and wanted.applies(*call):
+            taken.append(name)
+            return wanted
+        if offered is table and not taken:  # a later step of the same call may go another way
+            raise DoesNotApplyError(name)
+        return choose(offered, *call)
+
+    engine.forget_launches()
+    try:
+        with mock.patch.object(routes, "choose", insist):
+            yield taken
+    finally:
+        engine.forget_launches()

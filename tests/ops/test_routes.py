@@ -1,0 +1,119 @@
+"""Every route of both back ends, forced onto small arrays whatever its cost."""
+
+import logging
+import re
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import fastops as fo
+from asv_benchmarks import workloads
+from asv_benchmarks.common import placed
+from asv_benchmarks.forcing import ENGINES, DoesNotApplyError, forced, route_names
+
+import arrays
+import reference
+from arrays import assert_same
+from backends import Ops
+
+SMALL = 5000
+
+
+def axis_of(draw, x):
+    return draw(st.integers(0, x.ndim - 1))
+
+
+def labels(draw, count, **options):
+    shape = draw(arrays.shapes(max_rank=2, most=300, empty=False, **options))
+    numbers = draw(arrays.generators).integers(0, count, shape)
+    return draw(arrays.layouts(numbers.astype(draw(st.sampled_from(["i8", "i4", "u2"])))))
+
+
+def argminmax(ops, draw):
+    x = draw(arrays.comparable(min_rank=1, max_rank=3, most=SMALL, empty=False))
+    axis, ties = axis_of(draw, x), draw(st.sampled_from(["first", "last"]))
+    found = ops.argmin(x, axis, ties=ties)
+    assert_same(found, reference.arg_extreme("argmin", x, axis, ties)[1])
+
+
+def copy(ops, draw):
+    x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=2, max_rank=3, most=SMALL, empty=False))
+    view = x.T if draw(st.booleans()) else x
+    assert_same(ops.copy(view), view)
+
+
+def gather(ops, draw):
+    x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=1, max_rank=3, most=SMALL, empty=False))
+    axis = axis_of(draw, x)
+    indices = labels(draw, x.shape[axis])
+    if draw(st.booleans()):
+        assert_same(ops.take(x, indices, axis), x.take(indices.astype(int), axis))
+    else:
+        keys = np.arange(len(x)) * 2
+        found = ops.HashTable(keys, x).lookup(indices)
+        assert_same(found.values, reference.lookup(keys, x, indices)[0])
+
+
+def one_hot(ops, draw):
+    depth, dtype = draw(st.integers(1, 40)), draw(st.sampled_from(arrays.MOVABLE[:4]))
+    indices = labels(draw, depth + 1)
+    axis, (on, off) = draw(st.integers(0, indices.ndim)), np.array([5, 2], dtype)
+    result = ops.one_hot(indices, depth, on_value=on, off_value=off, axis=axis)
+    assert_same(result, reference.one_hot(indices, depth, on, off, axis))
+
+
+def pooled(ops, draw):
+    keys, bags = np.arange(9), labels(draw, 12, min_rank=2)
+    values, bounds = np.arange(27.0).reshape(9, 3), np.arange(len(bags) + 1) * bags.shape[1]
+    expected = reference.pooled(keys, values, bags.ravel(), bounds, "sum", None)
+    assert_same(ops.HashTable(keys, values).lookup_pooled(bags, mode="sum"), expected)
+
+
+def table(ops, draw):
+    keys, lookups = labels(draw, 99).ravel(), labels(draw, 99)
+    if not ops.uses_opencl and draw(st.booleans()):
+        keys, lookups = keys.astype("U2"), lookups.astype("U2")
+    assert_same(ops.HashTable(keys).find(lookups), reference.find(keys, lookups))
+
+
+def top_k(ops, draw):
+    x = draw(arrays.comparable(min_rank=1, max_rank=3, most=SMALL, empty=False))
+    axis = axis_of(draw, x)
+    k = draw(st.integers(1, min(x.shape[axis], 20)))
+    assert_same(ops.top_k(x, k, axis=axis).indices, reference.top_k(x, k, axis, "largest"))
+
+
+@pytest.mark.parametrize(
+    ("backend", "route"), [(backend, name) for backend in ENGINES for name in route_names(backend)]
+)
+def test_a_route_is_right_wherever_it_applies(backend, route, request):
+    ops = Ops("guarded_end" if backend == "cpu" else "device")
+    if ops.uses_opencl:
+        request.getfixturevalue("opencl")
+    check = globals()[route.partition(".")[0]]
+
+    @settings(max_examples=request.config.examples(ops) // 2)
+    @given(st.data())
+    def agrees(data):
+        try:
+            with forced(backend, route) as taken:
+                check(ops, data.draw)
+        except DoesNotApplyError:
+            taken = []
+        assume(taken)  # Hypothesis fails if that never holds
+
+    agrees()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("backend", ENGINES)
+def test_some_benchmark_reaches_each_route(backend, caplog, opencl):
+    caplog.set_level(logging.DEBUG, "fastops")
+    for work in workloads.CPU + workloads.ROUTES:
+        if backend == "cpu" or work.family != "text":
+            work.fastops(*placed(backend, work.data()), backend=backend)()
+    fo.to_device(0).finish()
+    side = "with OpenCL" if backend == "opencl" else "on the CPU"
+    assert set(re.findall(rf"route (\S+) {side}", caplog.text)) >= set(route_names(backend))
