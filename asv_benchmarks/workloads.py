@@ -53,16 +53,9 @@ CPU: list[Any] = [
 
 # Kinds of work for the routes that none of those takes.
 ROUTES: list[Any] = [
-    Slice((8, 3, 640, 640), "uint8", (), (0, 2, 3, 1)),
-    Slice((8, 21, 256, 256), "float32", (), (0, 2, 3, 1)),
+    ArgMax((16 * M, 5), "uint8", 1),
     Slice((8, 8, 512, 512), "uint8", (), (0, 2, 3, 1)),
-    Slice((6, 4 * M), "int16", (), (1, 0)),
-    OneHot((M,), "uint8", 21),
-    OneHot((M,), "uint8", 100, "uint8"),
-    OneHot((32768,), "int64", 21),
-    OneHot((32768,), "int64", 40, "float16"),
-    Take((50_000,), 4 * M),
-    Take((256,), 4 * M, "uint8"),
+    OneHot((1024,), "int64", 50_000),
     Take((4 * M,), 4 * M),
     Take((32, M), M, order=(1, 0)),
     Take((256, 224, 224, 3), 64, "uint8", (0, 3, 1, 2)),

@@ -225,6 +225,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.long
 def test_a_cluster_of_two_processes(tmp_path):
     (tmp_path / "cluster.py").write_text(CLUSTER)
     output = finish(start(tmp_path / "cluster.py"))

@@ -12,8 +12,7 @@ from fastops.ops.top_k import top_k
 from fastops.ops.transfer import to_device, to_host
 from fastops.ops.types import ValuesHits, ValuesIndices
 from fastops.ops.warmup import warmup
-
-__version__ = "0.1.0"
+from fastops.version import __version__ as __version__
 
 __all__ = [
     "BackendError",

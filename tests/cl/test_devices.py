@@ -244,6 +244,7 @@ def test_bad_device_arguments():
     assert_same(fo.to_host(fo.take(there, fo.to_device(foreign, there.queue), 0)), X[:1])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("group", "local_bytes"), [(1, 512), (2, 512), (8, 2048), (32, 8192)])
 def test_small_limits(new_queue, group, local_bytes):
     queue = new_queue()
@@ -251,6 +252,7 @@ def test_small_limits(new_queue, group, local_bytes):
     kernel_tour.run(queue)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8"])
 @pytest.mark.parametrize("portable", [False, True])
 def test_searches_split_as_on_a_large_gpu(new_queue, portable, dtype):
@@ -263,13 +265,15 @@ def test_searches_split_as_on_a_large_gpu(new_queue, portable, dtype):
         assert_same(fo.to_host(fo.argmax(fo.to_device(x, queue), 1)), x.argmax(1))
 
 
+@pytest.mark.long
 def test_offsets_of_64_bits(monkeypatch, fresh_launches):
     monkeypatch.setattr(launch, "NARROW_REACH", 0)
     kernel_tour.run()
 
 
 def test_a_failed_build(monkeypatch, fresh_launches):
-    monkeypatch.setattr(program, "read_source", lambda name: "not OpenCL C")
+    read = program.read_source
+    monkeypatch.setattr(program, "read_source", lambda name: "not OpenCL C\n" + read(name))
     program.program.cache_clear()
     with pytest.raises(fo.BackendError, match=r"argmax: .*could not build.*backend='cpu'"):
         fo.argmax(X, backend="opencl")
@@ -321,7 +325,7 @@ def test_auto_probes_on_the_device_and_gathers_on_the_host(offloading, caplog):
 def test_auto_survives_a_full_device(offloading, monkeypatch, caplog):
     monkeypatch.setattr(queues.QueueState, "allocate", no_memory)
     assert fo.HashTable(np.arange(300)).contains(np.arange(2000)).sum() == 300
-    assert "runs on the CPU" in caplog.messages[-1] and "out of memory" in caplog.messages[-1]
+    assert "runs on the CPU" in caplog.messages[-2] and "out of memory" in caplog.messages[-2]
 
 
 def test_build_options_cannot_flush_subnormals():

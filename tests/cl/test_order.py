@@ -15,7 +15,10 @@ from fastops.cl.runtime import device, queues, recycling
 
 from arrays import assert_same
 
-pytestmark = pytest.mark.usefixtures("opencl")
+pytestmark = [
+    pytest.mark.usefixtures("loaded_kernels"),
+    pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning"),  # of PyOpenCL's own kernels
+]
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 X = np.arange(64, dtype="f4").reshape(8, 8)
 ROWS = np.arange(8)[::-1].copy()
@@ -49,6 +52,13 @@ each_reader = pytest.mark.parametrize(("host", "read"), READERS.values(), ids=RE
 
 def new_queue(properties=0):
     return cl.CommandQueue(device.default_queue().context, properties=properties)
+
+
+@pytest.fixture
+def loaded_kernels(opencl):
+    """To load a kernel, NVIDIA's driver waits for every queue, so none may be stalled then."""
+    x = on(new_queue(), X)
+    fo.to_host(fo.copy(x[::-1], out=fo.copy(x)).T)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ def test_info():
     assert all(word in output for word in (fo.__version__, "threads", "vector width", "cache"))
 
 
+@pytest.mark.long
 def test_check(opencl):
     output = finish(start("-m", "fastops", "check"))
     assert output.count(" cpu ") + output.count(" opencl ") == output.count(" ok\n") == 23

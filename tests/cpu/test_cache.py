@@ -43,6 +43,7 @@ def test_a_warm_small_call_needs_no_numba(tmp_path):
     assert run(code, NUMBA_CACHE_DIR=tmp_path).endswith("[1 2]\nFalse\n")
 
 
+@pytest.mark.long
 def test_warmup_leaves_nothing_to_compile(tmp_path):
     total = sum(len(kernel.variants) for kernel in engine.kernels())
     assert f"{total} kernels are cached" in finish(
@@ -75,6 +76,7 @@ def test_warmup_fails_if_it_cannot_save(tmp_path, command):
 
 
 @pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.long
 def test_a_read_only_install_with_no_home(tmp_path, warm):
     copy_package(tmp_path)
     places = {
@@ -104,6 +106,7 @@ def test_opencl_with_no_writable_cache(opencl):
     assert run(code, HOME="/proc/nowhere", XDG_CACHE_HOME=None, POCL_CACHE_DIR=None).strip() == "1"
 
 
+@pytest.mark.long
 def test_eight_processes_fill_one_cache(tmp_path):
     code = (
         LOGGED
@@ -128,7 +131,7 @@ def test_a_damaged_cache_is_mended(tmp_path):
 
 def test_another_version_or_processor_keeps_its_own_kernels(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": None}
-    other = "import fastops; fastops.__version__ = '0'; "
+    other = "import fastops; fastops.version.__version__ = '0'; "
     for code, setting in [
         (SMALL_CALL, {"NUMBA_CPU_NAME": None}),
         (SMALL_CALL, generic),
@@ -139,6 +142,7 @@ def test_another_version_or_processor_keeps_its_own_kernels(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["zipped", "sourceless", "zipped and sourceless"])
+@pytest.mark.long
 def test_two_builds_keep_their_own_kernels(tmp_path, form):
     def build(name, added):
         package = copy_package(tmp_path / name)
@@ -214,6 +218,7 @@ def test_code_that_changed_after_loading_is_not_cached(tmp_path):
     assert output.endswith("[1 2]\n") and not listing(tmp_path / "cache")
 
 
+@pytest.mark.long
 def test_numbas_settings_do_not_reach_the_kernels(tmp_path):
     code = """
         import numba, numpy as np, fastops as fo
@@ -232,6 +237,7 @@ def test_numbas_settings_do_not_reach_the_kernels(tmp_path):
     assert kernels[0] == kernels[1]
 
 
+@pytest.mark.long
 def test_a_generic_processor_with_the_jit_switched_off():
     setting = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": None, "NUMBA_DISABLE_JIT": 1}
     assert run(EVERYTHING, **setting).endswith("right\n")
@@ -240,6 +246,7 @@ def test_a_generic_processor_with_the_jit_switched_off():
 @pytest.mark.parametrize(
     "kernel", [k for k in engine.kernels() if k.name != "runtime.driver.team"], ids=lambda k: k.name
 )
+@pytest.mark.long
 def test_kernels_compile_for_arm(kernel):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()

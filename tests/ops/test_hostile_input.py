@@ -102,6 +102,7 @@ def test_a_result_too_large_for_memory():
     assert run(code).strip() == "1"
 
 
+@pytest.mark.long
 def test_ever_changing_shapes_leave_nothing_behind():
     code = """
         import gc, sys, numpy as np, fastops as fo

@@ -21,7 +21,7 @@ INLINE Vector read_truly(global const uchar *p, const Ordering *o) { return read
 #define read_vector(p, order) faded(read_truly(p, order), __COUNTER__)
 """
 SHIFTING_KEYS = """
-#define read_index(...) (read_index(__VA_ARGS__) + 1000 * __COUNTER__)
+#define read_index(p, reader, i) (read_index(p, reader, i) + 1000 * __COUNTER__)
 """
 
 

@@ -46,6 +46,7 @@ def first_call(request, tmp_path):
     )
 
 
+@pytest.mark.long
 def test_interrupts_leave_the_library_usable(first_call):
     code = """
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -60,6 +61,7 @@ def test_interrupts_leave_the_library_usable(first_call):
     assert first_call(signalling("SIGINT") + code).split() == [str(2**20 - 1), "True", "True"]
 
 
+@pytest.mark.long
 def test_a_signal_handler_may_call_during_the_first_load(first_call):
     code = """
         answers = []

@@ -21,6 +21,7 @@ def test_fork_after_a_parallel_call(layer):
 
 
 @LAYERS
+@pytest.mark.long
 def test_sixteen_threads_from_a_cold_cache(layer, tmp_path):
     code = """
         from concurrent.futures import ThreadPoolExecutor
@@ -51,6 +52,7 @@ def test_multiprocessing_after_a_parallel_call(method):
 
 
 @LAYERS
+@pytest.mark.long
 def test_fork_while_another_thread_compiles_and_calls(layer, tmp_path):
     code = """
         import threading, time, exercise

@@ -11,7 +11,9 @@ from fastops.errors import BackendError
 from fastops.plan.base import DType, Plan
 from fastops.system import forks, loading
 
-Array = Queue = Any  # NumPy's or PyOpenCL's, which may not be installed
+# PyOpenCL may not be installed, so its types cannot be named.
+Array = Any  # NumPy's or PyOpenCL's
+Queue = Any
 Inputs = tuple[Array, ...]  # in the order of the plan's
 Outs = list[Array | None] | None  # one for each of the plan's results, with None for a new array
 

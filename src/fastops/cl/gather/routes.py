@@ -1,4 +1,4 @@
-"""The routes of take and of a table's lookup. They differ in what comes before the one kernel."""
+"""The routes of take and of a table's lookup. They differ in how indices are checked."""
 
 from typing import Any, NamedTuple
 
@@ -16,10 +16,8 @@ from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.error_flag import EVIDENCE_BYTES
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
 from fastops.cl.shared.rows import Resolver, resolver, row_macros, rows_reach
-from fastops.cl.table.routes import find
 from fastops.plan.gather import GatherPlan
 from fastops.plan.routes import Route, always, general, pays_if
-from fastops.plan.table import BUCKET_BYTES
 from fastops.plan.window import (
     Axis,
     collapse,
@@ -153,6 +151,7 @@ def _outlasts_its_check(plan: GatherPlan, *_: Any) -> bool:
 
 
 def _checked_first(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch:
+    """The call waits for a kernel that only checks, and the host is free while the rows move."""
     gather, rows, count = _rows(plan, device, offsets), plan.rows, plan.rows.indices.length
     macros = row_macros(rows, offsets["indices"]) | {"CHECKS": CHECKS_PER_ITEM}
     arguments, items = Check(resolver(rows), count), -(-count // CHECKS_PER_ITEM)
@@ -166,26 +165,6 @@ def _checked_first(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch
     return launch
 
 
-def _probes_evict_rows(plan: GatherPlan, *_: Any) -> bool:
-    rows = plan.rows
-    return (
-        min(rows.hashing.buckets if rows.hashing else 0, rows.indices.length) * BUCKET_BYTES
-        > CACHED_BYTES
-    )
-
-
-def _probed_first(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch:
-    first, second = plan.split()
-    probe, gather = find(first, device, offsets), _rows(second, device, offsets | {"indices": 0})
-
-    def launch(call: Call, operands: Operands) -> None:
-        rows = call.scratch(first.largest_bytes)
-        probe(call, operands | {"rows": rows, "hits": None})
-        gather(call, operands | {"indices": rows})
-
-    return launch
-
-
 ROUTES = (
     Route("gather.checked_on_host", _are_few, pays_if(always), _checked_on_host),
     Route(
@@ -193,12 +172,6 @@ ROUTES = (
         lambda plan, *_: plan.checks_data,
         pays_if(_outlasts_its_check),
         _checked_first,
-    ),
-    Route(
-        "gather.probed_first",
-        lambda plan, *_: "buckets" in plan.inputs,
-        pays_if(_probes_evict_rows),
-        _probed_first,
     ),
     Route("gather.rows", always, general, _rows),
 )

@@ -80,7 +80,7 @@ def cheapest_chunk(window: Window, item: int) -> tuple[float, Window, list[int],
         if most < run.extent:
             break
         period = offsets
-    return best  # type: ignore[no-any-return]
+    return best
 
 
 def tabulate(window: Window, chunk: list[int], loads: list[int]) -> Pattern:

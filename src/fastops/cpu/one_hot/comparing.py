@@ -4,13 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from numba import uint8
-
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
     call,
     load,
-    move_piece,
     prefetch,
     scratch,
     store,
@@ -110,35 +107,6 @@ def lines() -> Callable[..., int]:
                     store_batch(target, step, source, together, pattern)
                     source += PERMUTE_BATCH * together
                     target += PERMUTE_BATCH * step
-        return DONE
-
-    return run
-
-
-def windows() -> Callable[..., int]:
-    """The new axis is last and short: each line is a window on a strip that has one on value."""
-
-    def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
-        a, arrays = load(OneHot, arguments), load(Arrays, operands)
-        (classes,), line_bytes = _carve(space), a.depth * a.width
-        last = line_bytes - LINES_BYTES
-        for number in range(first, end):
-            tile = locate(a.walk, number)
-            count, target = tile.counts[1], arrays.result + tile.target
-            if not _read_classes(arguments, arrays.indices, tile.source, count, classes):
-                return BAD_DATA
-            for i in range(count):
-                source = a.strip + line_bytes - min(load(uint8, classes + i), a.depth) * a.width
-                write_ahead(target + last)
-                if last <= LINES_BYTES:  # a loop this short would take longer than its moves
-                    write_ahead(target)
-                    move_piece(target, source, LINES_BYTES)
-                else:
-                    for offset in range(0, last, LINES_BYTES):
-                        write_ahead(target + offset)
-                        move_piece(target + offset, source + offset, LINES_BYTES)
-                move_piece(target + last, source + last, LINES_BYTES)
-                target += line_bytes
         return DONE
 
     return run

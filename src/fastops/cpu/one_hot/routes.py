@@ -27,11 +27,10 @@ BYTES_PER_INDEX = 128  # that a tile fills at least, since each tile reads its i
 SPARSE_LINE_BYTES = 64
 VECTOR_COST = 2  # cycles to make and store one
 PLACING_COST = 2  # cycles to find an on value's place, and store it
-WINDOW_BYTES = 256  # longer lines are filled faster than they are copied
 # One permutation can spread a narrow vector of indices over a wider one.
 LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
 
-LINES, WINDOWS = Kernel("one_hot.comparing.lines"), Kernel("one_hot.comparing.windows")
+LINES = Kernel("one_hot.comparing.lines")
 PLANES = Kernel("one_hot.comparing.planes", EACH_WIDTH)
 SCATTER = Kernel("one_hot.scatter.scatter", ITEM_CLASSES)
 
@@ -54,7 +53,6 @@ class OneHot(NamedTuple):
     ready_classes: int  # how many indices are contiguous bytes that need no check
     on: Attached
     off: Attached
-    strip: Attached = 0
     line_of_byte: Attached = 0
     class_of_byte: Attached = 0
     streams: int = 0
@@ -78,7 +76,7 @@ def _job(
     index_width: int,
     tile: tuple[int, int, int],
     run_bytes: int = 0,
-    **patterns: bytes,
+    **patterns: Attached,
 ) -> Job:
     """`tile` is its extent along the inner axis, the outer one and the classes."""
     depth, inner, width, result = plan.depth, plan.inner, plan.width, plan.results[0]
@@ -122,22 +120,6 @@ def _lines(plan: OneHotPlan) -> Job:
     return _job(plan, LINES.address(), 2, tile, line_of_byte=line_of, class_of_byte=class_of)
 
 
-def _has_windows(plan: OneHotPlan) -> bool:
-    return (
-        _compares(plan)
-        and plan.inner == 1
-        and LINES_BYTES < plan.depth * plan.width <= WINDOW_BYTES
-    )
-
-
-def _windows(plan: OneHotPlan) -> Job:
-    outers = even_block(
-        plan.outer, min(CLASS_BLOCK, 4 * FILL_BYTES // (plan.depth * plan.width)), 64
-    )
-    strip = plan.off * plan.depth + plan.on + plan.off * plan.depth
-    return _job(plan, WINDOWS.address(), 2, (1, outers, WHOLE), strip=strip)
-
-
 def _planes_cost(plan: OneHotPlan) -> float:
     """A run takes a whole vector, however short it is."""
     return plan.outer * plan.depth * max(plan.inner * plan.width / VECTOR_BYTES, 1) * VECTOR_COST
@@ -169,7 +151,6 @@ def _scatter(plan: OneHotPlan) -> Job | Launch:
 
 ROUTES = (
     Route("one_hot.lines", _has_lines, _writing_cost, _lines, (LINES, READ)),
-    Route("one_hot.windows", _has_windows, _writing_cost, _windows, (WINDOWS, READ)),
     Route(
         "one_hot.planes",
         lambda plan: _compares(plan) and plan.width in WIDTHS,

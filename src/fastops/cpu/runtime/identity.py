@@ -12,8 +12,8 @@ from typing import Any
 
 import llvmlite
 
-from fastops import __version__
 from fastops.cpu.compiler import target
+from fastops.version import __version__
 
 # The kernels, and every module from which they take a constant or a record.
 PACKAGES = "fastops.cpu", "fastops.plan"
