@@ -1,11 +1,12 @@
 """Makes calls take a given route, for tests and for timing routes against each other."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from typing import Any
 from unittest import mock
 
+from fastops.dispatch import shortcuts
 from fastops.plan import routes
 
 ENGINES = {"cpu": "fastops.cpu.engine", "opencl": "fastops.cl.engine"}
@@ -17,6 +18,11 @@ class DoesNotApplyError(Exception):
 
 def route_names(backend: str) -> list[str]:
     return [route.name for own in import_module(ENGINES[backend]).ROUTES.values() for route in own]
+
+
+def without_shortcuts() -> AbstractContextManager[Any]:
+    """Every call then asks its back end for a launch, as it does for the sake of the log."""
+    return mock.patch.object(shortcuts, "is_logged", lambda level: True)
 
 
 @contextmanager
@@ -36,7 +42,7 @@ def forced(backend: str, name: str) -> Iterator[list[str]]:
 
     engine.forget_launches()
     try:
-        with mock.patch.object(routes, "choose", insist):
+        with without_shortcuts(), mock.patch.object(routes, "choose", insist):
             yield taken
     finally:
         engine.forget_launches()

@@ -68,6 +68,15 @@ SMALL: list[Any] = [
     Slice((4, 8, 8), "float32", s_[:, 2:6, ::2]),
     OneHot((32,), "int64", 10),
     Lookup(M, 16, 16),
+    Slice((64,), "float32", (), (0,)),
+    Take((1000, 8), 32),
+]
+
+# At about 100 kB and 256 kB, where a call's own cost still shows beside NumPy's.
+MEDIUM: list[Any] = [
+    *(ArgMax((rows, 1000), "float32", 1) for rows in (25, 64)),
+    *(Slice((side + 32, side + 32), "float32", s_[16:-16, 16:-16], (0, 1)) for side in (160, 256)),
+    *(Take((10_000, 128), rows) for rows in (200, 512)),
 ]
 
 GPU: list[Any] = [

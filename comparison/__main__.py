@@ -15,6 +15,7 @@ parser = argparse.ArgumentParser(prog="python -m comparison", description=__doc_
 parser.add_argument("pattern", nargs="?", default="", help="a regex for 'family workload'")
 parser.add_argument("--gpu", action="store_true", help="keep data and results on a CUDA GPU")
 parser.add_argument("--small", action="store_true", help="time the small calls")
+parser.add_argument("--medium", action="store_true", help="time calls of 100 and 256 kB")
 parser.add_argument("--fresh", action="store_true", help="recycle no memory, as in a single call")
 parser.add_argument("--peers", nargs="+", choices=peers.CPU | peers.GPU)
 parser.add_argument("--rounds", type=int, default=3)
@@ -30,12 +31,13 @@ known = peers.GPU if options.gpu else peers.CPU
 # Small calls are measured against the libraries that also have a dispatcher to get through.
 chosen = {
     name: known[name]
-    for name in options.peers or (["PyTorch", "pandas"] if options.small else known)
+    for name in options.peers
+    or (["PyTorch", "pandas"] if options.small else ["NumPy"] if options.medium else known)
 }
 
-rows = []
+rows, usual = [], workloads.GPU if options.gpu else workloads.CPU
 print(report.HEADER)
-for work in workloads.SMALL if options.small else workloads.GPU if options.gpu else workloads.CPU:
+for work in workloads.SMALL if options.small else workloads.MEDIUM if options.medium else usual:
     if re.search(options.pattern, f"{work.family} {work}"):
         names = ("small", f"{work.family} {work}") if options.small else (work.family, str(work))
         rows.append(report.Row(*names, track.race(work, options.rounds, chosen)))

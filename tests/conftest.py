@@ -49,7 +49,10 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         backend = getattr(getattr(item, "callspec", None), "params", {}).get("ops", "cpu")
         body = item.nodeid.partition("[")[0], backend
-        if not item.get_closest_marker("long") and (backend == "cpu" or body not in seen):
+        sampled = (
+            backend != "cpu" or item.path.parent.name == "cl" or item.get_closest_marker("large")
+        )
+        if not item.get_closest_marker("long") and not (sampled and body in seen):
             quick.append(item)
         seen.add(body)
     config.hook.pytest_deselected(items=list(set(items) - set(quick)))

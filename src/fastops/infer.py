@@ -85,7 +85,7 @@ def strided_slice(
         integers(operator, "begin", begin),
         integers(operator, "end", end),
         None if strides is None else integers(operator, "strides", strides),
-        _copy.Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask),
+        _copy.Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask).checked(),
     ).shape
 
 

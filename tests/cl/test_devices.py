@@ -46,6 +46,7 @@ def fresh_launches():
 
 
 @given(arrays.movable(), st.data())
+@pytest.mark.long
 def test_transfers_take_any_view(x, data):
     sent = fo.to_device(x)
     assert sent.flags.c_contiguous
@@ -123,6 +124,7 @@ def test_two_queues(new_queue, out_of_order):
     assert [fo.to_host(result) for result in results] == [(X + turn).max() for turn in range(30)]
 
 
+@pytest.mark.long
 def test_many_threads():
     table = fo.HashTable(exercise.KEYS, exercise.X[:, :8])
     with ThreadPoolExecutor(8) as pool:

@@ -68,6 +68,7 @@ def call_every_operator():
         assert_same(fo.to_host(result), expected)
 
 
+@pytest.mark.long
 def test_a_kernel_whose_groups_are_smaller_than_the_devices(monkeypatch, rebuilt, launches):
     report(monkeypatch, INFO.WORK_GROUP_SIZE, lambda size: 24)
     call_every_operator()
@@ -117,6 +118,7 @@ def add_to_source(monkeypatch, file, text):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f8"])
+@pytest.mark.long
 def test_elements_that_change_between_reads(monkeypatch, rebuilt, dtype):
     add_to_source(monkeypatch, "shared/scores", kernel_tour.FADING_ELEMENTS)
     kernel_tour.search_fading_elements(dtype)

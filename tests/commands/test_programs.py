@@ -31,6 +31,7 @@ def test_check_notices_a_wrong_result(monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("options", [[], ["--device"]])
+@pytest.mark.large
 def test_photograph(tmp_path, options, request):
     if options:
         request.getfixturevalue("opencl")
@@ -39,5 +40,6 @@ def test_photograph(tmp_path, options, request):
 
 
 @pytest.mark.parametrize("name", ["recommender", "decoding"])
+@pytest.mark.large
 def test_example(name):
     assert " ms, NumPy " in finish(start(ROOT / f"examples/{name}.py"))

@@ -13,7 +13,7 @@ from llvmlite import binding as llvm
 
 import fastops
 from fastops.cpu import engine
-from fastops.cpu.runtime import identity
+from fastops.cpu.runtime import identity, pool
 
 from processes import SUPPORT, TWO_THREADS, finish, run, start
 
@@ -67,6 +67,7 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
 @pytest.mark.parametrize(
     "command", [("-m", "fastops", "warmup"), ("-c", "import fastops; fastops.warmup()")]
 )
+@pytest.mark.long
 def test_warmup_fails_if_it_cannot_save(tmp_path, command):
     process = start(*command, through=NO_WRITES, NUMBA_CACHE_DIR=tmp_path)
     output, _ = process.communicate()
@@ -121,6 +122,7 @@ def test_eight_processes_fill_one_cache(tmp_path):
         assert output.split()[-2] == "99"
 
 
+@pytest.mark.long
 def test_a_damaged_cache_is_mended(tmp_path):
     run(SMALL_CALL, NUMBA_CACHE_DIR=tmp_path)
     for path in listing(tmp_path):
@@ -129,6 +131,7 @@ def test_a_damaged_cache_is_mended(tmp_path):
     assert "compiling" not in run(SMALL_CALL, NUMBA_CACHE_DIR=tmp_path)
 
 
+@pytest.mark.long
 def test_another_version_or_processor_keeps_its_own_kernels(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": None}
     other = "import fastops; fastops.version.__version__ = '0'; "
@@ -244,7 +247,7 @@ def test_a_generic_processor_with_the_jit_switched_off():
 
 
 @pytest.mark.parametrize(
-    "kernel", [k for k in engine.kernels() if k.name != "runtime.driver.team"], ids=lambda k: k.name
+    "kernel", [k for k in engine.kernels() if k not in pool.KERNELS], ids=lambda k: k.name
 )
 @pytest.mark.long
 def test_kernels_compile_for_arm(kernel):

@@ -1,6 +1,5 @@
 """Large results that take over the memory of dropped ones."""
 
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -23,35 +22,16 @@ def filled(value, size=LARGE):
     return fo.copy(np.broadcast_to(np.int64(value), size // 8), backend="cpu")
 
 
-def keepers():
-    return [thread for thread in threading.enumerate() if thread.name == "fastops-spare"]
-
-
 @pytest.fixture
 def busy(monkeypatch):
     """Large calls count as close together until the test ends, however slow the machine is."""
-    for thread in keepers():
-        thread.join()
-    ended = threading.Event()
-
-    class Clock:
-        sleep = staticmethod(ended.wait)
-
-        @staticmethod
-        def monotonic():
-            return 10.0 * ended.is_set()
-
-    monkeypatch.setattr(recycling, "time", Clock)
-    monkeypatch.setattr(recycling, "_last_call", 0.0)
-    held = filled(0)
-    while not recycling._shelf[recycling.KEEPING]:
-        time.sleep(0.001)
-    del held
+    monkeypatch.setattr(recycling, "HOLD_SECONDS", 10_000)
+    for _ in range(2):
+        filled(0)
     yield
-    ended.set()
-    for thread in keepers():
-        thread.join()
-    assert not recycling.spare_bytes()
+    recycling._shelf[recycling.DEADLINE] = 0
+    while recycling._shelf[recycling.KEEPING] or recycling.spare_bytes():  # or the timer is broken
+        time.sleep(0.01)
 
 
 def test_a_dropped_result_serves_the_next(busy):
@@ -126,13 +106,13 @@ def test_a_forked_child_keeps_nothing_of_its_parent(busy):
 
 def test_one_call_keeps_nothing_and_results_outlive_the_interpreter():
     code = """
-        import atexit, sys, threading, numpy as np, fastops as fo
+        import atexit, sys, numpy as np, fastops as fo
         from fastops.cpu.runtime import recycling
         x = np.ones(recycling.FRESH_BYTES, "u1")
         fo.copy(x)
-        print(recycling.spare_bytes(), threading.active_count())
+        print(recycling.spare_bytes(), recycling._shelf[recycling.KEEPING])
         recycling.HOLD_SECONDS = 1000
         sys.kept = [fo.copy(x) for _ in range(3)]
         atexit.register(lambda: print(fo.copy(x).all()))
     """
-    assert run(code).split() == ["0", "1", "True"]
+    assert run(code).split() == ["0", "0", "True"]

@@ -11,7 +11,6 @@ import fastops as fo
 from fastops.cpu import engine
 from fastops.cpu.compiler import internals, intrinsics, workspace
 from fastops.cpu.runtime import library
-from fastops.cpu.runtime import team as pool
 
 from processes import TWO_THREADS, finish, run, start
 
@@ -33,6 +32,8 @@ def tour():
         table.find(keys)
         table.lookup(keys)
         table.lookup_pooled(keys.reshape(-1, 100), mode="sum")
+    for length in 500, 600, 700:
+        fo.argmax(x[:length], 1)
     fo.top_k(x, 500)
     fo.top_k(x.reshape(-1, 8), 2)
     for _ in range(3):
@@ -44,6 +45,7 @@ def test_every_kernel_leaves_room_for_its_callers():
     assert finish(start(__file__, 52 << 10, **TWO_THREADS)).split() == ["toured"]
 
 
+@pytest.mark.long
 def test_a_cold_cache(tmp_path):
     code = """
         import threading, numpy as np, fastops as fo
@@ -70,7 +72,6 @@ def test_scratch_that_outgrows_its_place_is_refused():
 
 
 if __name__ == "__main__":
-    pool.SHORT_WORK = 0  # so that a busy host does not keep calls off the pool
     threading.stack_size(int(sys.argv[1]))
     with ThreadPoolExecutor(1) as small:
         for count in 1, 2:

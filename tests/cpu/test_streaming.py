@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastops as fo
+from asv_benchmarks.forcing import without_shortcuts
 from fastops.cpu import engine
 from fastops.cpu.runtime import launch
 from fastops.cpu.runtime.status import DONE
@@ -31,6 +32,7 @@ def ops(request):
     """The CPU, where every result counts as large and in memory."""
     engine.forget_launches()
     with (
+        without_shortcuts(),
         mock.patch.object(elements, "MIN_STREAMED_BYTES", 0),
         mock.patch.object(system, "cache_bytes", return_value=0),
         mock.patch.object(system, "is_resident", return_value=True) as asked,

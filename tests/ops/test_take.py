@@ -92,12 +92,13 @@ def test_many_indices_into_each_of_several_long_rows(ops, length):
         ((2, 20_000, 70), np.s_[:], 1, 10_241),
     ],
 )
+@pytest.mark.large
 def test_many_rows_of_a_column_major_array(ops, dtype, shape, index, axis, count):
     rng = np.random.default_rng(count)
     x = arrays.random_bits(rng, shape[::-1], np.dtype(dtype)).T[index]
     length = x.shape[axis]
     indices = rng.integers(0, length, count)
-    plan = plan_take(x.shape, x.strides, x.dtype, (count,), (8,), INT64, axis)
+    plan = plan_take((count,), (8,), INT64, x.shape, x.strides, x.dtype, axis)
     assert engine.route_of(plan) == "gather.columns"
     assert_same(ops.take(x, indices, axis), x.take(indices, axis))
     indices[count // 2 :] -= length
@@ -164,6 +165,7 @@ def test_a_large_take_checks_its_indices_every_time(ops, repeats):
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 @pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.large
 def test_every_axis_of_transposed_and_stepped_views(ops, order, dtype):
     rng = np.random.default_rng(0)
     x = arrays.random_bits(rng, (301, 7, 530), np.dtype(dtype))

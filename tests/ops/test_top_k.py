@@ -51,6 +51,7 @@ PATTERNS = {
 
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.large
 def test_long_rows(ops, pattern, dtype):
     x = PATTERNS[pattern](np.random.default_rng(0)).astype(dtype)
     for k in (3, 1000):
@@ -64,6 +65,7 @@ def test_long_rows(ops, pattern, dtype):
 @pytest.mark.parametrize(
     ("length", "k"), [(1, 1), (3, 3), (16, 1), (21, 5), (48, 16), (70, 17), (256, 2)]
 )
+@pytest.mark.large
 def test_many_short_rows(ops, dtype, length, k):
     x = np.random.default_rng(0).integers(-4, 4, (20_001, length)).astype(dtype)
     x[x < -1] = np.nan if x.dtype.kind == "f" else np.iinfo(dtype).min
@@ -75,6 +77,7 @@ def test_many_short_rows(ops, dtype, length, k):
 @pytest.mark.parametrize(
     ("length", "k"), [(257, 3), (1000, 5), (300, 64), (16_383, 64), (40_000, 2)]
 )
+@pytest.mark.large
 def test_columns_longer_than_a_byte_counts(ops, dtype, length, k):
     rng = np.random.default_rng(length)
     x = rng.integers(0, 100, (length, 200)).astype(dtype)

@@ -45,14 +45,14 @@ def test_windows_visit_the_same_elements(x):
 
 def test_a_crop_collapses_to_runs():
     plan = plan_strided_slice(
-        (8, 100, 200, 3), (60000, 600, 3, 1), U8, (0, 10), (8, 90), None, *[0] * 5
+        (8, 100, 200, 3), (60000, 600, 3, 1), U8, (0, 10), (8, 90), None, (0,) * 5
     )
     assert (plan.window, plan.item, plan.offset) == ((Axis(8, 60000, 48000),), 48000, 6000)
     assert plan.results[0].shape == (8, 80, 200, 3)
 
 
 def test_a_fortran_reduction_reads_in_memory_order_and_counts_in_c_order():
-    plan = plan_argminmax("argmax", (3, 5), (4, 12), F32, None, False, I64, "first", False, None)
+    plan = plan_argminmax((3, 5), (4, 12), F32, "argmax", None, False, I64, "first", False, None)
     assert (plan.kept, plan.reduced) == ((), (Axis(5, 12, 1), Axis(3, 4, 5)))
 
 

@@ -7,6 +7,7 @@ from unittest import mock
 
 import numpy as np
 
+from asv_benchmarks.forcing import without_shortcuts
 from fastops.cpu import engine
 
 _mprotect = ctypes.CDLL(None).mprotect
@@ -35,7 +36,7 @@ def around_every_array(at_end):
         def launch(*arrays):
             # Buckets begin at their array's first whole cache line, so they cannot be moved.
             copies = [
-                x if name == "buckets" and name in plan.inputs else guarded_copy(x, at_end)
+                x if name == "buckets" else guarded_copy(x, at_end)
                 for name, x in zip(plan.operands, arrays, strict=True)
             ]
             status = launch_for(plan)(*copies)
@@ -46,5 +47,5 @@ def around_every_array(at_end):
 
         return launch
 
-    with mock.patch.object(engine, "_launch_for", guarded_launch_for):
+    with without_shortcuts(), mock.patch.object(engine, "_launch_for", guarded_launch_for):
         yield

@@ -12,7 +12,7 @@ TWO_THREADS = {"NUMBA_NUM_THREADS": 2, "OMP_NUM_THREADS": None}
 
 
 def start(*arguments, through=(), **environment):
-    variables = {**os.environ, "PYTHONPATH": str(SUPPORT), **environment}
+    variables = {**os.environ, "PYTHONPATH": f"{SUPPORT}{os.pathsep}{ROOT}", **environment}
     return subprocess.Popen(
         [*through, sys.executable, *map(str, arguments)],
         env={name: str(value) for name, value in variables.items() if value is not None},

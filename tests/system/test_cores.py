@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastops as fo
-from fastops.cpu.runtime import team as pool
+from fastops.cpu.runtime import pool
 from fastops.system import cores
 
 from processes import run
@@ -51,58 +51,15 @@ def test_a_container_quota_limits_the_default(tmp_path, files, expected):
     assert int(run(code, **UNSET)) == (expected or 64)
 
 
-def test_the_setting_holds_in_every_thread_and_leaves_numba_alone():
-    code = """
-        import os, threading, numba, fastops as fo, exercise
-        from fastops.cpu.runtime import team as pool
-        pool.SHORT_WORK = 0
-        def tasks():
-            while (listed := os.listdir("/proc/self/task")) != os.listdir("/proc/self/task"):
-                pass  # a listing can skip a thread while another exits
-            return set(listed)
-        def started_by_a_call(count):
-            fo.set_num_threads(count)
-            def call():
-                before = tasks()
-                exercise.everything()
-                print(len(tasks() - before), numba.get_num_threads())
-            thread = threading.Thread(target=call)
-            thread.start()
-            thread.join()
-        fo.set_num_threads(2)
-        exercise.everything()
-        for count in 1, 3, 100:
-            started_by_a_call(count)
-    """
-    output = run(code, NUMBA_NUM_THREADS=4, NUMBA_THREADING_LAYER="omp")
-    assert output.splitlines() == ["0 4", "2 4", "3 4"]
-
-
 def test_a_repeated_call_is_divided_anew_for_more_threads(monkeypatch):
-    row, launches, before = np.arange(1_000_003), [], cores.limit()
-    run_in_pool = pool.run
-    monkeypatch.setattr(pool, "run", lambda *given: launches.append(1) or run_in_pool(*given))
+    row, drivers, before = np.arange(1_000_003), [], cores.limit()
+    driver = pool.driver
+    monkeypatch.setattr(pool, "driver", lambda: drivers.append(1) or driver())
     try:
         for count, is_shared in (1, False), (2, True):
             cores.set_limit(count)
-            assert fo.argmax(row, backend="cpu") == 1_000_002
-            assert bool(launches) == is_shared
+            for _ in range(3):
+                assert fo.argmax(row, backend="cpu") == 1_000_002
+            assert bool(drivers) == is_shared
     finally:
         cores.set_limit(before)
-
-
-def test_short_calls_leave_the_pool_while_it_stalls(monkeypatch):
-    clock, shared = [0.0], object()
-    monkeypatch.setattr(pool, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(pool, "_stalls_paid_at", 0.0)
-    monkeypatch.setattr(pool, "_team", lambda count: shared)
-
-    def stalling(block, team):
-        clock[0] += 4e-3 if team is shared else 2e-5
-        return team is shared
-
-    used = [pool.run(stalling, None, 1 << 20) for _ in range(10_000)]
-    assert 6 <= sum(used) <= 20
-    assert pool.run(stalling, None, pool.SHORT_WORK)
-    clock[0] += 1
-    assert pool.run(stalling, None, 1 << 20)

@@ -103,6 +103,7 @@ def test_loading_keeps_a_handler_that_a_c_library_installed():
     assert "most recent call first" in output and output.endswith("Python's\n")
 
 
+@pytest.mark.long
 def test_a_first_call_at_exit(tmp_path):
     code = """
         import atexit, threading, fastops as fo

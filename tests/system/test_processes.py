@@ -2,38 +2,30 @@
 
 import pytest
 
-from processes import run
-
-LAYERS = pytest.mark.parametrize("layer", ["omp", "workqueue"])
-TWO_THREADS = {"NUMBA_NUM_THREADS": 2, "OMP_NUM_THREADS": None}
+from processes import TWO_THREADS, run
 
 
-@LAYERS
-def test_fork_after_a_parallel_call(layer):
+def test_fork_after_a_parallel_call():
     code = """
-        import numba, exercise
+        import exercise
         exercise.everything()
-        print(numba.threading_layer(), flush=True)
         exercise.in_forked_child(lambda: exercise.in_forked_child(exercise.everything))
-        exercise.everything()
+        print(exercise.everything())
     """
-    assert run(code, NUMBA_THREADING_LAYER=layer, **TWO_THREADS).split()[0] == layer
+    assert run(code, **TWO_THREADS).split()[-1] == "right"
 
 
-@LAYERS
 @pytest.mark.long
-def test_sixteen_threads_from_a_cold_cache(layer, tmp_path):
+def test_sixteen_threads_from_a_cold_cache(tmp_path):
     code = """
         from concurrent.futures import ThreadPoolExecutor
         import fastops as fo, exercise
         table = fo.HashTable(exercise.KEYS, exercise.X[:, :8])
         with ThreadPoolExecutor(16) as pool:
             print(*set(pool.map(exercise.everything, [table] * 160)))
-        import numba
-        print(numba.threading_layer())
     """
-    output = run(code, NUMBA_THREADING_LAYER=layer, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS)
-    assert output.split() == ["right", layer]
+    output = run(code, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS)
+    assert output.split() == ["right"]
 
 
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
@@ -51,9 +43,8 @@ def test_multiprocessing_after_a_parallel_call(method):
     )
 
 
-@LAYERS
 @pytest.mark.long
-def test_fork_while_another_thread_compiles_and_calls(layer, tmp_path):
+def test_fork_while_another_thread_compiles_and_calls(tmp_path):
     code = """
         import threading, time, exercise
         done = threading.Event()
@@ -69,9 +60,7 @@ def test_fork_while_another_thread_compiles_and_calls(layer, tmp_path):
         finally:
             done.set()
     """
-    assert "Traceback" not in run(
-        code, NUMBA_THREADING_LAYER=layer, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS
-    )
+    assert "Traceback" not in run(code, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS)
 
 
 def test_fork_while_loading_meets_other_fork_hooks():
@@ -94,7 +83,7 @@ def test_fork_while_loading_meets_other_fork_hooks():
 
 @pytest.mark.parametrize("imported", ["import fastops", "pass"])
 def test_fork_after_another_library_used_openmp(imported):
-    """PyTorch does this to GNU OpenMP. A parallel region in the child would wait forever."""
+    """PyTorch does this to GNU OpenMP. An OpenMP loop in the child would wait forever."""
     code = f"""
         import ctypes, os
         {imported}

@@ -50,13 +50,17 @@ ROUTES: dict[type[Plan], routes.Routes] = {
 }
 
 
+class _NotShortenedError(Exception):
+    """The route needs a plan for the exact length."""
+
+
 @lru_cache(CACHED_PLANS)
-def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[str, Launch]:
-    """With its route's name. Binds for ever smaller limits until every kernel fits."""
+def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[routes.Route, Launch]:
+    """Binds for ever smaller limits until every kernel fits."""
     call = plan, device, dict(zip(plan.operands, offsets, strict=True))
     route = routes.choose(ROUTES[type(plan)], *call)
     try:
-        return route.name, route.bind(*call)
+        return route, route.bind(*call)
     except DoesNotFitError as error:
         group, local_bytes = error.args
     if group >= device.group and local_bytes >= device.local_bytes:
@@ -97,7 +101,7 @@ def _for_kernels(call: Call, x: Any) -> Any:
     return Bytes(whole.base_data, size, x.offset)
 
 
-def _skewed_launch(plan: Plan, device: Device, arrays: list[Any]) -> tuple[str, Launch]:
+def _skewed_launch(plan: Plan, device: Device, arrays: list[Any]) -> tuple[routes.Route, Launch]:
     """An offset with its buffer's skew among its bits is no more aligned than either."""
     skews = [usage_of(x).placement.skew if x.nbytes else 0 for x in arrays]
     offsets = [x.offset & 15 | skew for x, skew in zip(arrays, skews, strict=True)]
@@ -114,7 +118,9 @@ def _execute(call: Call, plan: Plan, arrays: list[Any]) -> None:
         inputs = len(plan.inputs)
         arrays = [_for_kernels(call, x) for x in arrays[:inputs]] + arrays[inputs:]
         route, launch = _skewed_launch(plan, state.device, arrays)
-    log.debug("%s takes the route %s with OpenCL", plan.operator, route)
+    if call.share and not route.shortens(plan):
+        raise _NotShortenedError
+    log.debug("%s takes the route %s with OpenCL", plan.operator, route.name)
     operands = dict(zip(plan.operands, arrays, strict=True))
     if not plan.checks_data:
         return launch(call, operands)
@@ -177,6 +183,18 @@ def run(
     return results
 
 
+@_reporting_failures
+def run_shortened(plan: Plan, inputs: tuple[Any, ...], queue: Any, length: int) -> list[Any]:
+    """Gives no results if the plan's route cannot stop at this length."""
+    call = Call(queue, inputs, ())
+    call.share = length, plan.results[0].shape[0]
+    try:
+        results: list[Any] = exclusively(_run, call, plan, inputs, None, True)
+    except _NotShortenedError:
+        return []
+    return results
+
+
 def _run(
     call: Call, plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None, resident: bool
 ) -> list[Any]:
@@ -186,6 +204,7 @@ def _run(
         arrays.append(transfer.upload_in_place(call, x) if type(x) is np.ndarray else x)
     for _, shape, dtype, _ in plan.results:
         out = outs and outs[len(results)]
+        shape = (call.share[0], *shape[1:]) if call.share else shape
         direct = isinstance(out, Array) and _is_direct(out, arrays)
         results.append(out if direct else call.empty(shape, dtype))
     _execute(call, plan, arrays + results)

@@ -18,6 +18,8 @@ import fastops.cpu.one_hot.scatter
 import fastops.cpu.pooled.bags
 import fastops.cpu.runtime.allocator
 import fastops.cpu.runtime.driver
+import fastops.cpu.runtime.entries
+import fastops.cpu.runtime.threads
 import fastops.cpu.shared.hashing
 import fastops.cpu.shared.indices
 import fastops.cpu.shared.rows

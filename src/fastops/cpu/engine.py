@@ -1,6 +1,6 @@
 """Runs plans on the CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +11,17 @@ from fastops.cpu.copy import routes as copy
 from fastops.cpu.gather import routes as gather
 from fastops.cpu.one_hot import routes as one_hot
 from fastops.cpu.pooled import routes as pooled
-from fastops.cpu.runtime import launch, recycling, store, team
+from fastops.cpu.runtime import launch, pool, recycling, shortcut, store
+from fastops.cpu.runtime.blocks import Block
 from fastops.cpu.runtime.library import Kernel
+from fastops.cpu.runtime.shortcut import Pieces
 from fastops.cpu.runtime.status import DONE, NO_MEMORY
 from fastops.cpu.table import routes as table
 from fastops.cpu.top_k import routes as top_k
 from fastops.errors import BadDataError
 from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import CACHED_PLANS, DType, Plan
+from fastops.plan.base import CACHED_PLANS, DType, Plan, remember
 from fastops.plan.copy import CopyPlan
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
@@ -46,16 +48,14 @@ ROUTES: dict[type[Plan], routes.Routes] = {
 
 
 def kernels() -> list[Kernel]:
+    runtime = launch.LAUNCH, *shortcut.KERNELS, *pool.KERNELS, *recycling.KERNELS
     routed = [kernel for own in ROUTES.values() for route in own for kernel in route.kernels]
-    return list(
-        {k.name: k for k in (launch.ENTRY, team.DRIVER, *recycling.KERNELS, *routed)}.values()
-    )
+    return list({k.name: k for k in (*runtime, *routed)}.values())
 
 
 def cache_all() -> Iterator[tuple[int, int]]:
     """Load and save every variant, and yield how many are done of how many."""
     variants = [(kernel, variant) for kernel in kernels() for variant in kernel.variants]
-    team.driver()
     for done, (kernel, variant) in enumerate(variants, 1):
         kernel.save(*variant)
         yield done, len(variants)
@@ -65,19 +65,64 @@ def cache_folders() -> list[str]:
     return list(map(str, store.FOLDERS))
 
 
+# By the likeness of plans. Weighing the routes can take longer than a small call.
+_remembered: dict[object, routes.Route] = {}
+
+
+def _route_for(plan: Plan) -> routes.Route:
+    likeness = plan.likeness
+    route = _remembered.get(likeness)
+    if route is None or not route.applies(plan):
+        route = routes.choose(ROUTES[type(plan)], plan)
+        if likeness:
+            remember(_remembered, likeness, route)
+    return route
+
+
 def route_of(plan: Plan) -> str:
-    return routes.choose(ROUTES[type(plan)], plan).name if plan.has_work else "none"
+    return _route_for(plan).name if plan.has_work else "none"
 
 
 @lru_cache(CACHED_PLANS)
 def _launch_for(plan: Plan) -> launch.Launch:
     if not plan.has_work:
         return lambda *arrays: DONE
-    return launch.bind(routes.choose(ROUTES[type(plan)], plan).bind(plan), plan.operands)
+    return launch.bind(_route_for(plan).bind(plan), plan.operands)
 
 
-forget_launches = _launch_for.cache_clear
+def forget_launches() -> None:
+    _launch_for.cache_clear()
+    _remembered.clear()
+
+
 cores.on_change.append(forget_launches)
+
+
+def _block_for(plan: Plan, reach: int = 1) -> Block | None:
+    """None if results `reach` times as large need more than a shortcut does."""
+    ordinary = reach * plan.largest_bytes < recycling.FRESH_BYTES
+    return launch.block_of(_launch_for(plan)) if ordinary else None
+
+
+def shortcut_for(plan: Plan, scalars: bool) -> Callable[..., Any] | None:
+    block = _block_for(plan)
+    return None if block is None else shortcut.shortcut(plan, block, scalars)
+
+
+def with_pieces(
+    known: Pieces | None, plan: Plan, step: int, resized: Callable[[int], Plan]
+) -> Pieces | None:
+    """A shortcut for this plan's class that serves its length. `step` is the first input's."""
+    length = plan.results[0].shape[0]
+    if known is None:
+        steps = [step, *[0] * (len(plan.inputs) - 1), *(r.nbytes // length for r in plan.results)]
+        known = Pieces(plan, steps)
+    for bit in reversed(range(length.bit_length())):
+        if length >> bit & 1 and bit not in known.blocks:
+            if (block := _block_for(resized(1 << bit), reach=2)) is None:
+                return None
+            known.add(bit, block)
+    return known
 
 
 def run(

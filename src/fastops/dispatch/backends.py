@@ -3,7 +3,7 @@
 The imports are plain statements, which a freezer can follow.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, Protocol
 
@@ -18,10 +18,23 @@ Inputs = tuple[Array, ...]  # in the order of the plan's
 Outs = list[Array | None] | None  # one for each of the plan's results, with None for a new array
 
 
+class Pieces(Protocol):
+    """Serves every length of a class of shapes."""
+
+    @property
+    def call(self) -> Callable[..., Any]: ...
+
+
 class Cpu(Protocol):
     def run(
         self, plan: Plan, inputs: Inputs, outs: Outs = None, dtype: DType | None = None
     ) -> list[Array]: ...
+
+    def shortcut_for(self, plan: Plan, scalars: bool) -> Callable[..., Any] | None: ...
+
+    def with_pieces(
+        self, known: Any, plan: Plan, step: int, resized: Callable[[int], Plan]
+    ) -> Pieces | None: ...
 
     def route_of(self, plan: Plan) -> str: ...
 
@@ -33,6 +46,10 @@ class Cpu(Protocol):
 class OpenCl(Protocol):
     def run(
         self, plan: Plan, inputs: Inputs, outs: Outs, queue: Queue, resident: bool
+    ) -> list[Array]: ...
+
+    def run_shortened(
+        self, plan: Plan, inputs: Inputs, queue: Queue, length: int
     ) -> list[Array]: ...
 
     def to_device(self, x: Array, queue: Queue) -> Array: ...

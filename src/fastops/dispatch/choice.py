@@ -34,13 +34,14 @@ class Buckets:
     def __init__(self, plan: Plan, keys: Any) -> None:
         self.plan, self.keys = plan, keys
         self.built: dict[Any, Any] = {}  # by OpenCL context, with None for the host
+        self.host: Any = None
         self.offload_failed = False
 
     def on(self, queue: Any) -> Any:
         place = queue and queue.context
         if place not in self.built:
             if queue is None:
-                (self.built[place],) = backends.cpu().run(self.plan, (self.keys,))
+                self.host = self.built[place] = backends.cpu().run(self.plan, (self.keys,))[0]
             else:
                 (self.built[place],) = backends.opencl().run(
                     self.plan, (self.keys,), None, queue, True
@@ -49,12 +50,12 @@ class Buckets:
 
 
 @cache
-def _default_backend() -> str:
+def default_backend() -> str:
     return os.environ.get("FASTOPS_BACKEND") or "auto"
 
 
 def named_backend(operator: str, backend: Any) -> str:
-    name = _default_backend() if backend is None else backend
+    name = default_backend() if backend is None else backend
     return arguments.choice(operator, "backend (or FASTOPS_BACKEND)", name, BACKENDS)
 
 
@@ -70,13 +71,17 @@ def run(
         fill = partial(_send, plan, inputs, dtype, named_backend(plan.operator, backend))
         results = outputs.filled(plan, outs, fill) if plan.results[0].dtype.fields else fill(outs)
         return outputs.returned(results, out)
-    if backend is None and _default_backend() == "auto" and not log.isEnabledFor(DEBUG):
-        for array in inputs:
-            if type(array) is not ndarray:
-                return _send(plan, inputs, dtype, "auto", None)
-        # A short cut for the commonest call, which `_send` would send to the CPU.
-        return backends.cpu().run(plan, inputs, None, dtype)
     return _send(plan, inputs, dtype, named_backend(plan.operator, backend), None)
+
+
+def run_shortened(
+    plan: Plan, inputs: Inputs, backend: Any, dtype: DType, length: int
+) -> list[Any] | None:
+    """Runs a separable plan for fewer positions, on a device. None if it cannot be."""
+    resident = _first_on_device(inputs)
+    if resident is None or named_backend(plan.operator, backend) == "cpu":
+        return None
+    return _on_opencl(plan, inputs, None, dtype, resident, "", length) or None
 
 
 def _send(plan: Plan, inputs: Inputs, dtype: DType | None, backend: str, outs: Outs) -> list[Any]:
@@ -92,7 +97,7 @@ def _send(plan: Plan, inputs: Inputs, dtype: DType | None, backend: str, outs: O
         return _on_opencl(plan, inputs, outs, dtype, None, "it was asked for")
     if backend == "cpu":
         return _on_cpu(plan, inputs, outs, dtype, "it was asked for")
-    if isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows):
+    if isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows, 1):
         return _with_probes_offloaded(plan, inputs, outs, dtype)
     return _on_cpu(plan, inputs, outs, dtype, "the data is on the host")
 
@@ -124,7 +129,13 @@ def _on_cpu(plan: Plan, inputs: Inputs, outs: Outs, dtype: DType | None, reason:
 
 
 def _on_opencl(
-    plan: Plan, inputs: Inputs, outs: Outs, dtype: DType | None, resident: Any, reason: str
+    plan: Plan,
+    inputs: Inputs,
+    outs: Outs,
+    dtype: DType | None,
+    resident: Any,
+    reason: str,
+    length: int = 0,
 ) -> list[Any]:
     fresh = dtype is not None and not (outs and outs[0] is not None)
     if fresh and resident is None:
@@ -136,10 +147,13 @@ def _on_opencl(
             log.debug("%s runs with OpenCL on %s: %s", plan.operator, queue.device.name, reason)
         if type(inputs[-1]) is Buckets:
             inputs = (*inputs[:-1], inputs[-1].on(queue))
-        results = opencl.run(plan, inputs, outs, queue, resident is not None)
+        if length:
+            results = opencl.run_shortened(plan, inputs, queue, length)
+        else:
+            results = opencl.run(plan, inputs, outs, queue, resident is not None)
     except (BackendError, ValueError) as error:
         raise type(error)(f"{plan.operator}: {error}") from error.__cause__
-    if fresh and resident is not None:
+    if fresh and resident is not None and results:
         results[0].dtype = dtype
     return results
 
@@ -150,11 +164,16 @@ def queue_of(array: Any) -> Any:
     return array.queue
 
 
-def _offload_pays(rows: Rows) -> bool:
+def may_offload(plan: Plan) -> bool:
+    """For this length, or for another of its power of two."""
+    return isinstance(plan, (FindPlan, GatherPlan)) and _offload_pays(plan.rows, 2)
+
+
+def _offload_pays(rows: Rows, reach: int) -> bool:
     return (
         rows.hashing is not None
         and rows.hashing.nbytes >= OFFLOAD_INDEX_BYTES
-        and rows.indices.length >= OFFLOAD_LOOKUPS
+        and reach * rows.indices.length >= OFFLOAD_LOOKUPS
         and cores.limit() <= OFFLOAD_THREADS
     )
 

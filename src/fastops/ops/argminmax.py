@@ -5,7 +5,8 @@ from typing import Any, Literal
 from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops.dispatch import choice, outputs
+from fastops.dispatch import outputs
+from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BadDataError
 from fastops.inputs.fills import exact_scalar
 from fastops.inputs.roles import as_compared
@@ -17,6 +18,7 @@ from fastops.plan.arguments import is_lazy
 from fastops.plan.base import INT64
 
 Ties = Literal["first", "last"]
+_run = Operator(plan_argminmax, scalars=True).run
 
 
 def argmax(
@@ -172,19 +174,30 @@ def _search(
         fill = int(exact_scalar(operator, "fill_value", fill, dtype))
     if type(axis) is not int and axis is not None:
         axis = _axes(operator, axis)
-    plan = plan_argminmax(
-        operator, x.shape, x.strides, x.dtype, axis, keepdims, dtype, ties, return_values, fill
+    if type(keepdims) is not bool or type(return_values) is not bool:
+        keepdims = arguments.flag(operator, "keepdims", keepdims)
+        return_values = arguments.flag(operator, "return_values", return_values)
+    key = (
+        x.shape,
+        x.strides,
+        x.dtype,
+        operator,
+        axis,
+        keepdims,
+        dtype,
+        ties,
+        return_values,
+        fill,
+        backend,
     )
     try:
-        results = choice.run(plan, (x,), out, backend, x.dtype if return_values else dtype)
+        found = _run(key, (x,), x.dtype if return_values else dtype, out)
     except BadDataError:
         raise ValueError(
             f"{operator}: x has an all-NaN slice along axis={axis}; "
             "pass fill_value to give such slices an index"
         ) from None
-    if not plan.results[0].shape:
-        results = outputs.as_scalars(results, out)
-    return ValuesIndices(*results) if return_values else results[0]
+    return ValuesIndices(*found) if return_values else found
 
 
 def _axes(operator: str, axis: Any) -> Axes:

@@ -5,13 +5,14 @@ from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike, NDArray
 
-from fastops.dispatch import choice
+from fastops.dispatch.shortcuts import Operator
 from fastops.inputs.roles import as_moved
 from fastops.ops.types import Backend
 from fastops.plan.arguments import integers
-from fastops.plan.copy import OPERATOR, plan_copy, plan_strided_slice
+from fastops.plan.copy import OPERATOR, Masks, plan_copy, plan_strided_slice
 
 Entries = Sequence[SupportsIndex] | NDArray[Any]
+_slice, _copy = Operator(plan_strided_slice).run, Operator(plan_copy).run
 
 
 def strided_slice(
@@ -60,20 +61,21 @@ def strided_slice(
         C-contiguous. With every axis shrunk, it is 0-d.
     """
     array = as_moved(OPERATOR, "x", x)
-    plan = plan_strided_slice(
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    for mask in masks:
+        if type(mask) is not int:
+            masks = Masks(*masks).checked()
+    key = (
         array.shape,
         array.strides,
         array.dtype,
         integers(OPERATOR, "begin", begin),
         integers(OPERATOR, "end", end),
         None if strides is None else integers(OPERATOR, "strides", strides),
-        begin_mask,
-        end_mask,
-        ellipsis_mask,
-        new_axis_mask,
-        shrink_axis_mask,
+        masks,
+        backend,
     )
-    return choice.run(plan, (array,), out, backend, array.dtype)[0]
+    return _slice(key, (array,), array.dtype, out)
 
 
 def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
@@ -97,5 +99,4 @@ def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
     array
     """
     array = as_moved("copy", "x", x)
-    plan = plan_copy(array.shape, array.strides, array.dtype)
-    return choice.run(plan, (array,), out, backend, array.dtype)[0]
+    return _copy((array.shape, array.strides, array.dtype, backend), (array,), array.dtype, out)

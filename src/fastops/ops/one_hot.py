@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops.dispatch import choice, outputs, transfers
+from fastops.dispatch import outputs, transfers
+from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BadDataError
 from fastops.inputs.fills import cache_key, exact_scalar
 from fastops.inputs.roles import as_indices
@@ -19,6 +20,8 @@ from fastops.plan.indices import first_outside
 from fastops.plan.one_hot import OPERATOR, plan_one_hot
 
 _FLOAT32 = np.dtype(np.float32)
+_USUAL = _FLOAT32, np.float32(1).tobytes(), np.float32(0).tobytes()
+_run = Operator(plan_one_hot).run
 
 
 def one_hot(
@@ -75,6 +78,41 @@ def one_hot(
         array, indices = as_indices(OPERATOR, "indices", indices, labels=True)
     if dtype is None and out is not None:
         dtype = outputs.dtype_in(OPERATOR, out)
+    if (
+        dtype is None
+        and type(on_value) is type(off_value) is int
+        and (on_value, off_value) == (1, 0)
+    ):
+        dtype, on, off = _USUAL
+    else:
+        dtype, on, off = _dtype_and_values(dtype, on_value, off_value)
+    if type(depth) is not int or type(axis) is not int:
+        axis, depth = (
+            arguments.integer(OPERATOR, "axis", axis),
+            arguments.natural(OPERATOR, "depth", depth),
+        )
+    key = (
+        array.shape,
+        array.strides,
+        array.dtype,
+        depth,
+        axis,
+        dtype,
+        on,
+        off,
+        out_of_range,
+        backend,
+    )
+    try:
+        return _run(key, (array,), dtype, out)
+    except BadDataError:
+        raise IndexError(
+            f"{OPERATOR}: {first_outside(transfers.on_host(indices), 0, depth)}; "
+            f"out_of_range='raise' allows only [0, {depth})"
+        ) from None
+
+
+def _dtype_and_values(dtype: Any, on_value: Any, off_value: Any) -> tuple[DType, bytes, bytes]:
     keys: Any = on_value, off_value
     if type(on_value) is not int or type(off_value) is not int:
         keys = cache_key(on_value), cache_key(off_value)
@@ -86,16 +124,7 @@ def one_hot(
     else:
         dtype = _default_dtype(on_value, off_value)
     on, off = (_recent_values if plain else _values)(on_value, off_value, dtype, keys)
-    plan = plan_one_hot(
-        array.shape, array.strides, array.dtype, depth, axis, dtype, on, off, out_of_range
-    )
-    try:
-        return choice.run(plan, (array,), out, backend, dtype)[0]
-    except BadDataError:
-        raise IndexError(
-            f"{OPERATOR}: {first_outside(transfers.on_host(indices), 0, plan.depth)}; "
-            f"out_of_range='raise' allows only [0, {plan.depth})"
-        ) from None
+    return dtype, on, off
 
 
 def _values(on: Any, off: Any, dtype: DType, *_: object) -> tuple[bytes, bytes]:

@@ -5,12 +5,16 @@ from typing import Any
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastops.dispatch import choice, outputs, transfers
+from fastops.dispatch import transfers
+from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BadDataError
 from fastops.inputs.roles import as_indices, as_moved
 from fastops.ops.types import Backend
+from fastops.plan.arguments import integer
 from fastops.plan.gather import plan_take
 from fastops.plan.indices import first_outside
+
+_run = Operator(plan_take, scalars=True).run
 
 
 def take(
@@ -51,15 +55,14 @@ def take(
     data, rows = as_moved("take", "x", x), indices
     if type(rows) is not ndarray or rows.dtype.kind not in "iu":
         rows, indices = as_indices("take", "indices", indices)
-    plan = plan_take(
-        data.shape, data.strides, data.dtype, rows.shape, rows.strides, rows.dtype, axis
-    )
+    if type(axis) is not int and axis is not None:
+        axis = integer("take", "axis", axis)
+    key = rows.shape, rows.strides, rows.dtype, data.shape, data.strides, data.dtype, axis, backend
     try:
-        results = choice.run(plan, (rows, data), out, backend, data.dtype)
+        return _run(key, (rows, data), data.dtype, out)
     except BadDataError:
-        length = plan.rows.limit
+        length = data.shape[axis or 0]
         raise IndexError(
             f"take: {first_outside(transfers.on_host(indices), -length, length)}; "
             f"an axis of length {length} allows [{-length}, {length})"
         ) from None
-    return (results if plan.results[0].shape else outputs.as_scalars(results, out))[0]

@@ -17,7 +17,7 @@ def set_num_threads(n: int) -> None:
     Parameters
     ----------
     n : int
-        1 or more. A call never uses more threads than Numba's pool has.
+        1 or more. A call never uses more than 256.
     """
     count = arguments.integer("set_num_threads", "n", n)
     if count < 1:

@@ -4,10 +4,13 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from fastops.dispatch import choice
+from fastops.dispatch.shortcuts import Operator
 from fastops.inputs.roles import as_compared
 from fastops.ops.types import Backend, ValuesIndices
+from fastops.plan.arguments import integer
 from fastops.plan.top_k import OPERATOR, plan_top_k
+
+_run = Operator(plan_top_k).run
 
 
 def top_k(
@@ -44,5 +47,7 @@ def top_k(
         Both have `x`'s shape with k along the axis. The indices are int64.
     """
     array = as_compared(OPERATOR, x)
-    plan = plan_top_k(array.shape, array.strides, array.dtype, k, axis, mode)
-    return ValuesIndices(*choice.run(plan, (array,), out, backend, array.dtype))
+    if type(k) is not int or type(axis) is not int:
+        axis, k = integer(OPERATOR, "axis", axis), integer(OPERATOR, "k", k)
+    key = array.shape, array.strides, array.dtype, k, axis, mode, backend
+    return ValuesIndices(*_run(key, (array,), array.dtype, out))

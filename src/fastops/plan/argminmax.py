@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastops.plan import arguments
-from fastops.plan.base import DType, Plan, Result, Shape, planner
+from fastops.plan.base import SMALL_BYTES, DType, Plan, Result, Shape, planner
 from fastops.plan.ordering import Ordering, ordering
-from fastops.plan.window import Axis, Window, c_strides, in_memory_order, window_of
+from fastops.plan.window import Axis, Window, c_strides, in_memory_order, outline, size, window_of
 
 Axes = int | tuple[int, ...] | None
 
@@ -36,6 +36,10 @@ class ArgMinMaxPlan(Plan):
     @property
     def index_dtype(self) -> DType:
         return self.results[-1].dtype
+
+    def _likeness(self) -> object:
+        small = size(self.kept + self.reduced) * self.ordering.width <= SMALL_BYTES
+        return (self.ordering, outline(self.kept), outline(self.reduced)) if small else None
 
     def prefers_end(self, axis: Axis) -> bool:
         """Whether, along this reduced axis, ties go to the end that is higher in memory."""
@@ -80,10 +84,10 @@ def _check_index_dtype(operator: str, dtype: DType, last_index: int) -> None:
 
 @planner
 def plan_argminmax(
-    operator: str,
     shape: Shape,
     strides: Shape,
     dtype: DType,
+    operator: str,
     axis: Axes,
     keepdims: bool,
     index_dtype: DType,
@@ -94,15 +98,16 @@ def plan_argminmax(
     skips_nan = operator.startswith("nan") and dtype.kind not in "biu"
     order = ordering(operator, dtype, operator.endswith("min"), not skips_nan)
     axes = reduced_axes(operator, shape, axis)
-    others = [i for i in range(len(shape)) if i not in axes]
-    reduced_shape = tuple(shape[i] for i in axes)
-    kept_shape = tuple(shape[i] for i in others)
+    reduced_shape, reduced_strides, kept_shape, kept_strides = [], [], [], []  # type: ignore[var-annotated]
+    for i, (extent, stride) in enumerate(zip(shape, strides, strict=True)):
+        (reduced_shape if i in axes else kept_shape).append(extent)
+        (reduced_strides if i in axes else kept_strides).append(stride)
     _check_index_dtype(operator, index_dtype, math.prod(reduced_shape) - 1)
 
-    by_index = window_of(reduced_shape, tuple(strides[i] for i in axes), c_strides(reduced_shape))
+    by_index = window_of(reduced_shape, reduced_strides, c_strides(reduced_shape))
     reduced, reduced_offset, index_offset = in_memory_order(by_index)
     kept, x_offset, result_offset = in_memory_order(
-        map(Axis, kept_shape, (strides[i] for i in others), c_strides(kept_shape))
+        map(Axis, kept_shape, kept_strides, c_strides(kept_shape))
     )
     indices = Result("indices", result_shape(operator, shape, axes, keepdims), index_dtype)
     with_values = arguments.flag(operator, "return_values", return_values)
@@ -120,6 +125,7 @@ def plan_argminmax(
         index_offset=index_offset,
         tie=-(arguments.choice(operator, "ties", ties, ("first", "last")) == "last"),
         skips_nan=skips_nan,
+        separable=bool(shape) and 0 not in axes,
         checks_data=skips_nan and fill is None,
         fill=None if fill is None else int(np.array(fill, index_dtype).astype(np.int64)),
     )

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 BOOL, UINT8, INT32, INT64 = map(np.dtype, (np.bool_, np.uint8, np.int32, np.int64))
 MAX_RANK = 64  # NumPy's limit
 CACHED_PLANS = 512  # per operator: every call site of a program, in a megabyte or two
+SMALL_BYTES = 4 << 20  # moving more takes longer than planning
 
 
 class Result(NamedTuple):
@@ -46,26 +47,37 @@ class Plan:
 
     # Whether bad data is an error, so that the caller has to wait for the kernel.
     checks_data: bool = field(default=False, kw_only=True)
+    # Whether each position along the first input's first axis gives that of each result by itself.
+    separable: bool = field(default=False, kw_only=True)
+
+    # Equal for small plans that one route suits, or None if routes are weighed for each plan.
+    likeness: object = field(init=False)
+    largest_bytes: int = field(init=False)  # of its results
 
     def __post_init__(self) -> None:
+        largest = 0
         for _, shape, dtype, _ in self.results:
-            if math.prod(filter(None, shape)) * max(dtype.itemsize, 1) > sys.maxsize:
+            nbytes = math.prod(shape) * dtype.itemsize
+            # NumPy refuses a shape that would be too large without its zeros.
+            if (nbytes or math.prod(filter(None, shape)) * max(dtype.itemsize, 1)) > sys.maxsize:
                 raise ValueError(
                     f"{self.operator}: a {dtype} result of shape {shape} is too large; "
                     f"an array holds at most {sys.maxsize} bytes"
                 )
+            largest = nbytes if nbytes > largest else largest
+        object.__setattr__(self, "largest_bytes", largest)
+        object.__setattr__(self, "likeness", self._likeness())
 
-    @cached_property
+    def _likeness(self) -> object:
+        return None
+
+    @property
     def operands(self) -> tuple[str, ...]:
         return (*self.inputs, *[result.name for result in self.results])
 
     @property
     def has_work(self) -> bool:
         return self.largest_bytes > 0
-
-    @cached_property
-    def largest_bytes(self) -> int:
-        return max(result.nbytes for result in self.results)
 
 
 def present(**operands: object) -> tuple[str, ...]:
@@ -84,13 +96,8 @@ def checked_rank(operator: str, shape: Shape) -> Shape:
 
 
 def planner(function: Function) -> Function:
-    """Cache a function of users' arguments, unless they are unhashable or could change."""
-
-    @cached
-    def recent(*arguments: Any) -> Any:
-        if any(hasattr(type(given), "__setitem__") for given in arguments):
-            raise TypeError  # a tensor is hashed by its identity
-        return function(*arguments)
+    """Cache a function of users' arguments, unless they are unhashable."""
+    recent = cached(function)
 
     def plan(*arguments: Any) -> Any:
         try:
@@ -105,3 +112,10 @@ def planner(function: Function) -> Function:
 def cached(function: Function) -> Function:
     """Keep recent results. Keys are typed, so that a bad 1.0 never hits the entry of a good 1."""
     return cast(Function, lru_cache(maxsize=CACHED_PLANS, typed=True)(function))
+
+
+def remember(known: dict[Any, Any], key: object, value: object) -> None:
+    """Starting afresh now and then costs less than keeping the order of use at every call."""
+    if len(known) >= 2 * CACHED_PLANS:
+        known.clear()
+    known[key] = value

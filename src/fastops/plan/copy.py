@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fastops.plan import arguments
-from fastops.plan.base import DType, Plan, Result, Shape, cached, checked_rank, planner
-from fastops.plan.window import Window, c_strides, split_run, window_of
+from fastops.plan.base import SMALL_BYTES, DType, Plan, Result, Shape, cached, checked_rank, planner
+from fastops.plan.window import Window, c_strides, outline, split_run, window_of
 
 OPERATOR = "strided_slice"
 
@@ -18,6 +18,9 @@ class CopyPlan(Plan):
     item: int  # bytes that are contiguous on both sides
     offset: int  # of the first item in x
 
+    def _likeness(self) -> object:
+        return (self.item, outline(self.window)) if self.largest_bytes <= SMALL_BYTES else None
+
 
 class Masks(NamedTuple):
     begin_mask: int
@@ -25,6 +28,9 @@ class Masks(NamedTuple):
     ellipsis_mask: int
     new_axis_mask: int
     shrink_axis_mask: int
+
+    def checked(self) -> "Masks":
+        return Masks(*(arguments.integer(OPERATOR, *named) for named in self._asdict().items()))
 
 
 class View(NamedTuple):
@@ -69,7 +75,6 @@ def _shrunk_position(entry: int, begin: int, step: int, extent: int) -> int:
 def sliced_view(
     shape: Shape, strides: Shape, begin: Shape, end: Shape, steps: Shape | None, masks: Masks
 ) -> View:
-    masks = Masks(*(arguments.integer(OPERATOR, *named) for named in masks._asdict().items()))
     steps = (1,) * len(begin) if steps is None else steps
     if not len(begin) == len(end) == len(steps):
         raise ValueError(
@@ -108,9 +113,9 @@ def _plan(operator: str, view: View, dtype: DType, target: Shape | None = None) 
     arguments.check_movable(operator, "x", dtype)
     target = target or c_strides(view.shape, dtype.itemsize)
     window, item = split_run(window_of(view.shape, view.strides, target), dtype.itemsize)
-    return CopyPlan(
-        operator, ("x",), (Result("result", view.shape, dtype),), window, item, view.offset
-    )
+    results = (Result("result", view.shape, dtype),)
+    separable = operator == "copy" and bool(view.shape)
+    return CopyPlan(operator, ("x",), results, window, item, view.offset, separable=separable)
 
 
 @planner
@@ -121,7 +126,7 @@ def plan_strided_slice(
     begin: Shape,
     end: Shape,
     steps: Shape | None,
-    *masks: int,
+    masks: tuple[int, ...],
 ) -> CopyPlan:
     return _plan(OPERATOR, sliced_view(shape, strides, begin, end, steps, Masks(*masks)), dtype)
 

@@ -12,7 +12,6 @@ from fastops.plan.base import (
     INT32,
     INT64,
     DType,
-    Layout,
     Plan,
     Result,
     Shape,
@@ -113,6 +112,7 @@ def _plan_gather(
     before, after = slice(axis), slice(axis + 1, None)
     target = c_strides((*shape[before], rows.indices.length, *shape[after]), itemsize)
     inner, item = split_run(window_of(shape[after], strides[after], target[after]), itemsize)
+    fills_each = (fill_rank or 0) >= len(shape)
     return GatherPlan(
         operator,
         ("indices", "x", *present(fill=fill_rank, buckets=rows.hashing)),
@@ -123,19 +123,20 @@ def _plan_gather(
         item=item,
         source_step=strides[axis],
         target_step=target[axis],
-        fill_step=target[axis] * ((fill_rank or 0) >= len(shape)),
+        fill_step=target[axis] * fills_each,
+        separable=not axis and not fills_each and len(results[0].shape) >= len(shape),
         checks_data=len(results) == 1,
     )
 
 
 @planner
 def plan_take(
-    shape: Shape,
-    strides: Shape,
-    dtype: DType,
     index_shape: Shape,
     index_strides: Shape,
     index_dtype: DType,
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
     axis: int | None,
 ) -> GatherPlan:
     arguments.check_movable("take", "x", dtype)
@@ -147,8 +148,10 @@ def plan_take(
 
 @cached
 def plan_lookup(
+    index_shape: Shape,
+    index_strides: Shape,
+    index_dtype: DType,
     operator: str,
-    lookup_layout: Layout,
     hashing: Hashing | None,
     shape: Shape,
     strides: Shape,
@@ -156,18 +159,19 @@ def plan_lookup(
     fill_rank: int | None,
 ) -> GatherPlan:
     arguments.check_movable(operator, "values", dtype)
-    rows = Rows(plan_indices(operator, "lookups", *lookup_layout, True), hashing, limit=shape[0])
-    values = Result("result", lookup_shape(operator, lookup_layout[0], shape), dtype)
-    results = values, Result("hits", lookup_layout[0], BOOL)
+    indices = plan_indices(operator, "lookups", index_shape, index_strides, index_dtype, True)
+    rows = Rows(indices, hashing, limit=shape[0])
+    values = Result("result", lookup_shape(operator, index_shape, shape), dtype)
+    results = values, Result("hits", index_shape, BOOL)
     return _plan_gather(operator, results, rows, shape, strides, 0, fill_rank)
 
 
 @cached
 def plan_find(
-    operator: str,
     shape: Shape,
     strides: Shape,
     dtype: DType,
+    operator: str,
     hashing: Hashing | None,
     limit: int,
     answer: DType,
@@ -175,4 +179,6 @@ def plan_find(
     indices = plan_indices(operator, "lookups", shape, strides, dtype, allow_bool=True)
     inputs = "indices", *present(buckets=hashing)
     result = Result("hits" if answer == BOOL else "rows", shape, answer)
-    return FindPlan(operator, inputs, (result,), Rows(indices, hashing, limit))
+    return FindPlan(
+        operator, inputs, (result,), Rows(indices, hashing, limit), separable=bool(shape)
+    )

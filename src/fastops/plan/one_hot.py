@@ -72,5 +72,6 @@ def plan_one_hot(
         on=on,
         off=off,
         wrap=depth if rule == "wrap" and indices.signed else 0,
+        separable=position > 0,
         checks_data=rule == "raise",
     )

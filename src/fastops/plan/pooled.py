@@ -27,6 +27,7 @@ class PooledPlan(Plan):
     offsets: Indices | None  # without them, the bags have equal lengths
     weights: DType | None  # contiguous and native
     mode: str
+    format: str  # of the values
     ordering: Ordering  # of the values
     source_step: int  # bytes between rows of the values
     inner: Window  # of one row; both strides in bytes
@@ -34,10 +35,6 @@ class PooledPlan(Plan):
     @property
     def has_work(self) -> bool:
         return self.checks_data or super().has_work
-
-    @property
-    def format(self) -> str:
-        return self.results[0].dtype.name
 
 
 def sum_dtype(dtype: DType) -> DType:
@@ -58,15 +55,17 @@ def result_shape(lookups: Shape, values: Shape, offsets: Shape | None) -> Shape:
 
 @planner
 def plan_pooled(
-    lookups: Layout,
+    index_shape: Shape,
+    index_strides: Shape,
+    index_dtype: DType,
     hashing: Hashing | None,
     values: Layout,
     offsets: Layout | None,
     weights: Layout | None,
     mode: str,
 ) -> PooledPlan:
-    shape, strides, dtype = values
-    if dtype.name not in FLOAT_FORMATS:
+    (shape, strides, dtype), lookups = values, (index_shape, index_strides, index_dtype)
+    if (name := dtype.name) not in FLOAT_FORMATS:
         raise TypeError(
             f"{OPERATOR}: values has dtype {dtype}; pooling needs {', '.join(FLOAT_FORMATS)}"
         )
@@ -87,8 +86,10 @@ def plan_pooled(
         offsets=offsets and plan_indices(OPERATOR, "offsets", *offsets),
         weights=weights and weights[2],
         mode=mode,
+        format=name,
         ordering=ordering(OPERATOR, dtype, False, True),
         source_step=strides[0],
         inner=window_of(shape[1:], strides[1:], c_strides(shape[1:], dtype.itemsize)),
+        separable=len(index_shape) > 1 and weights is None,
         checks_data=offsets is not None,
     )

@@ -4,6 +4,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
+def always(*call: Any) -> bool:
+    return True
+
+
+def never(*call: Any) -> bool:
+    return False
+
+
 class Route(NamedTuple):
     """Its functions take the plan, and whatever else the back end knows of the call."""
 
@@ -12,13 +20,11 @@ class Route(NamedTuple):
     cost: Callable[..., float]  # roughly: cycles on a CPU; on a device, times the memory wall
     bind: Callable[..., Any]  # makes the launch
     kernels: tuple[Any, ...] = ()  # all that it may need, where they can be compiled beforehand
+    # On a device: whether its launch can stop short, by cutting each `Count` among its arguments.
+    shortens: Callable[..., bool] = never
 
 
 Routes = tuple[Route, ...]
-
-
-def always(*call: Any) -> bool:
-    return True
 
 
 def only_way(*call: Any) -> float:

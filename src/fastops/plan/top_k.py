@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fastops.plan import arguments
-from fastops.plan.base import INT64, DType, Plan, Result, Shape, planner
+from fastops.plan.base import INT64, SMALL_BYTES, DType, Plan, Result, Shape, planner
 from fastops.plan.ordering import Ordering, ordering
-from fastops.plan.window import Axis, Window, c_strides, size, window_of
+from fastops.plan.window import Axis, Window, c_strides, collapse, outline, size
 
 OPERATOR = "top_k"
 
@@ -24,6 +24,11 @@ class TopKPlan(Plan):
     rows: Window  # source: bytes of x; target: elements of a result
     run: Axis  # along a row, likewise
     parts: int = 1
+
+    def _likeness(self) -> object:
+        window = *self.rows, self.run
+        small = size(window) * self.ordering.width <= SMALL_BYTES
+        return (self.ordering, self.k, outline(window)) if small else None
 
     def split(self, parts: int) -> tuple["TopKPlan", "TopKPlan"]:
         """The best of each part, and then the best of those. Parts need k elements each.
@@ -65,7 +70,10 @@ def plan_top_k(
     order = ordering(OPERATOR, dtype, smallest, False)
     new_shape, axis = result_shape(shape, k, axis)
     targets = c_strides(new_shape)
-    rows = window_of(*(part[:axis] + part[axis + 1 :] for part in (shape, strides, targets)))
+    axes = list(map(Axis, shape, strides, targets))
+    run = axes.pop(axis)
+    rows = collapse(axes)
     results = Result("values", new_shape, dtype), Result("indices", new_shape, INT64)
-    run = Axis(shape[axis], strides[axis], targets[axis])
-    return TopKPlan(OPERATOR, ("x",), results, order, new_shape[axis], rows, run)
+    return TopKPlan(
+        OPERATOR, ("x",), results, order, new_shape[axis], rows, run, separable=axis > 0
+    )

@@ -7,8 +7,8 @@ operands, so the window has two: 8 steps of (60000, 48000) and 48000 steps of (1
 Kernels iterate up to four axes. Further ones slide that 4-D window over the arrays.
 """
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from fastops.plan.base import Shape
@@ -27,12 +27,12 @@ Window = tuple[Axis, ...]  # outermost axis first
 UNIT = Axis(1, 0, 0)
 
 
-def c_strides(shape: Shape, itemsize: int = 1) -> Shape:
+def c_strides(shape: Sequence[int], itemsize: int = 1) -> Shape:
     strides = []
     for extent in reversed(shape):
         strides.append(itemsize)
         itemsize *= extent
-    return tuple(reversed(strides))
+    return tuple(strides[::-1])
 
 
 def collapse(axes: Iterable[Axis]) -> Window:
@@ -44,14 +44,14 @@ def collapse(axes: Iterable[Axis]) -> Window:
             return (Axis(0, 0, 0),)
         if extent == 1:
             continue
-        if window and window[-1][1:] == (extent * source, extent * target):
+        if window and window[-1].source == extent * source and window[-1].target == extent * target:
             window[-1] = Axis(window[-1].extent * extent, source, target)
         else:
             window.append(axis)
     return tuple(window)
 
 
-def window_of(shape: Shape, source: Shape, target: Shape) -> Window:
+def window_of(shape: Sequence[int], source: Sequence[int], target: Shape) -> Window:
     return collapse(map(Axis, shape, source, target))
 
 
@@ -67,7 +67,8 @@ def in_memory_order(axes: Iterable[Axis]) -> tuple[Window, int, int]:
             target_offset += (extent - 1) * target
             source, target = -source, -target
         upward.append(Axis(extent, source, target))
-    upward.sort(key=lambda axis: -axis.source)
+    if len(upward) > 1:
+        upward.sort(key=lambda axis: -axis.source)
     return collapse(upward), source_offset, target_offset
 
 
@@ -83,13 +84,31 @@ def padded(window: Window, rank: int) -> Window:
 
 
 def size(window: Window) -> int:
-    return math.prod([axis.extent for axis in window])
+    count = 1
+    for extent, _, _ in window:
+        count *= extent
+    return count
 
 
 def span(window: Window, itemsize: int) -> tuple[int, int]:
     """The offsets of the lowest source byte and of the byte after the highest."""
-    reaches = [(axis.extent - 1) * axis.source for axis in window]
-    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
+    low, high = 0, itemsize
+    for extent, source, _ in window:
+        if (far := (extent - 1) * source) < 0:
+            low += far
+        else:
+            high += far
+    return low, high
+
+
+def outline(window: Window) -> tuple[tuple[int, int], ...]:
+    """Extents and source strides: exact where routes turn on them, and else their magnitude."""
+    return tuple(
+        [
+            (n if n < 16 else 16 + n.bit_length(), s if abs(s) <= 64 else 64 + s.bit_length())
+            for n, s, _ in window
+        ]
+    )
 
 
 def reach(window: Window, itemsize: int) -> int:
@@ -99,6 +118,7 @@ def reach(window: Window, itemsize: int) -> int:
     )
 
 
+@lru_cache(16)  # several routes ask
 def with_row_axis(window: Window) -> tuple[Window, bool]:
     """At least three axes, and whether the source is denser along another axis than the last.
 
@@ -114,6 +134,7 @@ def with_row_axis(window: Window) -> tuple[Window, bool]:
 
 def even_block(extent: int, most: int, multiple: int = 1) -> int:
     """A block of about `most` that leaves no tiny last tile. It never exceeds a multiple's."""
-    most = max(most // multiple, 1) * multiple
-    tiles = max(-(-extent // most), 1)
-    return max(-(-extent // (tiles * multiple)), 1) * multiple
+    count = -(-extent // multiple)  # of multiples
+    if count <= 1 or most < 2 * multiple:
+        return multiple
+    return -(-count // -(-count // (most // multiple))) * multiple

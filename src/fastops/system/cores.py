@@ -4,28 +4,40 @@ import contextlib
 import math
 import os
 from collections.abc import Callable
+from functools import cache
 from itertools import accumulate
 
 ROOT = "/"
 
-_limit: int | None = None
+_chosen: int | None = None
 # Called when the limit changes, by caches of work that was divided for the old one.
 on_change: list[Callable[[], None]] = []
 
 
-def set_limit(count: int) -> None:
-    global _limit
-    former, _limit = _limit, count
+def set_limit(count: int | None) -> None:
+    global _chosen
+    former, _chosen = _chosen, count
     if count != former:
-        for forget in on_change:
-            forget()
+        _forget()
 
 
 def limit() -> int:
-    global _limit
-    if _limit is None:
-        _limit = min([_affinity(), *cpu_quotas(ROOT), *_environment_limits()])
-    return _limit
+    return _chosen or _default()
+
+
+@cache
+def _default() -> int:
+    return min([_affinity(), *cpu_quotas(ROOT), *_environment_limits()])
+
+
+def _forget() -> None:
+    _default.cache_clear()
+    for forget in on_change:
+        forget()
+
+
+# A worker may be given other cores than its parent's before its first call.
+os.register_at_fork(after_in_child=_forget)
 
 
 def _affinity() -> int:

@@ -8,8 +8,6 @@ import re
 import sys
 import threading
 
-FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, in the flags field of /proc/self/stat
-OPENMP_LIBRARY = r"/lib[gi]?omp\d*[-.]"
 OPENCL_DRIVER = r"(?i)/lib(pocl|oclgrind|amdocl|intelocl|igdrcl|mali|[\w-]+opencl)[^/\n]*\.so"
 
 # Held during each `loading.step`, and across a fork, so that no child inherits
@@ -22,18 +20,6 @@ _opencl_inherited = False
 def _has_loaded(library: str) -> bool:
     with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
         return bool(re.search(library, maps.read()))
-    return False
-
-
-def inherited_openmp() -> bool:
-    """Whether this is a forked child with an OpenMP runtime loaded, by any library.
-
-    A parallel region would wait forever for the parent's threads. The kernel's own record
-    also covers a fork that happened before fastops was imported.
-    """
-    with contextlib.suppress(OSError), open("/proc/self/stat", errors="replace") as stat:
-        flags = int(stat.read().rpartition(")")[2].split()[6])
-        return bool(flags & FORKED_WITHOUT_EXEC) and _has_loaded(OPENMP_LIBRARY)
     return False
 
 

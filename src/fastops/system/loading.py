@@ -33,13 +33,13 @@ def step(function: Callable[P, T]) -> Callable[P, T]:
         nested = forks.LOADING._is_owned()  # type: ignore[attr-defined]
         if not nested and threading.get_ident() != threading.main_thread().ident:
             with suppress(NoThreadError):
-                return on_new_thread(call)
+                return _on_new_thread(call)
         return call()
 
     return run
 
 
-def on_new_thread(call: Callable[[], T]) -> T:
+def _on_new_thread(call: Callable[[], T]) -> T:
     """The thread has a full stack, whatever `threading.stack_size` the program has chosen."""
     outcome: Future[T] = Future()
 

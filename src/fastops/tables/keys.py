@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastops.dispatch import choice, transfers
+from fastops.dispatch.shortcuts import Operator
 from fastops.inputs.column import NUMBERS, STRINGS, Column
 from fastops.inputs.roles import BYTES_ADVICE, read_lookups
 from fastops.plan.base import INT64, DType
 from fastops.plan.gather import plan_find
 from fastops.plan.table import Hashing, plan_build
+
+_find = Operator(plan_find).run
 
 
 class Lookups(NamedTuple):
@@ -24,8 +27,8 @@ class Lookups(NamedTuple):
 
     def find(self, operator: str, rows: int, answer: DType, out: Any, backend: Any) -> Any:
         keys, hashing, buckets, _ = self
-        plan = plan_find(operator, keys.shape, keys.strides, keys.dtype, hashing, rows, answer)
-        return choice.run(plan, (keys, *buckets), out, backend)[0]
+        key = keys.shape, keys.strides, keys.dtype, operator, hashing, rows, answer, backend
+        return _find(key, (keys, *buckets), answer, out)
 
 
 def check_kind(operator: str, lookups: Any, column: Column, kind: str | None) -> None:

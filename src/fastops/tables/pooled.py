@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastops.dispatch import choice, transfers
+from fastops.dispatch import transfers
+from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BadDataError
 from fastops.inputs.devices import on_device
 from fastops.inputs.roles import as_indices, read_weights
@@ -15,6 +16,7 @@ from fastops.tables.keys import Lookups
 from fastops.tables.values import ArrayValues, StringValues
 
 __all__ = ["OPERATOR", "run"]
+_run = Operator(plan_pooled).run
 
 
 def run(
@@ -32,12 +34,10 @@ def run(
     factors = None if weights is None else _weights(weights, bounds, sum_dtype(values.dtype))
     if offsets is not None:
         bounds, offsets = as_indices(OPERATOR, "offsets", offsets)
-    plan = plan_pooled(
-        _layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode
-    )
+    key = *_layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode, backend
     optional = [array for array in (bounds, factors) if array is not None]
     try:
-        return choice.run(plan, (keys, values, *optional, *buckets), out, backend, values.dtype)[0]
+        return _run(key, (keys, values, *optional, *buckets), values.dtype, out)
     except BadDataError:
         raise ValueError(
             f"{OPERATOR}: {_first_fault(transfers.on_host(offsets), keys.size)}; offsets must "

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastops.dispatch import choice, outputs, transfers
+from fastops.dispatch import outputs, transfers
+from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BackendError
 from fastops.inputs.column import BYTES, NUMBERS, TEXT, Column
 from fastops.inputs.devices import on_device
@@ -20,6 +21,7 @@ from fastops.tables.keys import Lookups
 
 STRING_KINDS = {"U": TEXT, "S": BYTES}
 _string_or_none = np.frompyfunc(lambda x: x if isinstance(x, str | bytes) else None, 1, 1)
+_lookup = Operator(plan_lookup).run
 
 
 def check_default_shape(operator: str, shape: Shape, lookups: Shape, row: Shape) -> None:
@@ -61,9 +63,7 @@ class ArrayValues:
     def to_device(self, queue: Any) -> Any:
         return transfers.to_device(self.memory.array(), queue)
 
-    def lookup(
-        self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any
-    ) -> list[Any]:
+    def lookup(self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any) -> Any:
         values, (keys, hashing, buckets, _) = self.memory.array(), lookups
         inputs, rank = (keys, values, *buckets), None
         if default is not None:
@@ -73,9 +73,9 @@ class ArrayValues:
                 return self._lookup_wider(operator, lookups, default, wider, out, backend)
             misses = self._misses(operator, lookups, default, backend)
             inputs, rank = (keys, values, misses, *buckets), misses.ndim
-        layout = keys.shape, keys.strides, keys.dtype
-        plan = plan_lookup(operator, layout, hashing, self.shape, values.strides, self.dtype, rank)
-        return choice.run(plan, inputs, out, backend, self.dtype)
+        rows = self.shape, values.strides, self.dtype
+        key = keys.shape, keys.strides, keys.dtype, operator, hashing, *rows, rank, backend
+        return _lookup(key, inputs, self.dtype, out)
 
     def widened(self, operator: str, default: Any) -> DType:
         """The result's dtype: `S` and `U` values make room for a longer default."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fastops.cl.argminmax import traversals
 from fastops.cl.argminmax.traversals import Traversal
 from fastops.cl.runtime.arguments import (
+    Count,
     Dimension,
     Divisor,
     alignment,
@@ -46,7 +47,7 @@ class Search(NamedTuple):
     by_index: tuple[Dimension, ...]
     run: Axis
     runs: int
-    results: int
+    results: Count
     x_offset: int
     result_offset: int
     reduced_offset: int
@@ -191,6 +192,11 @@ def _columns(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> Launch:
     return _bind(plan, device, "columns", chosen, not aligned, chosen.team * chosen.lanes, **macros)
 
 
+def _has_whole_vectors(plan: ArgMinMaxPlan) -> bool:
+    """At any length, since the first axis is not among those that a vector of columns spans."""
+    return len(plan.kept) > 1 or plan.kept[0].source != plan.ordering.width
+
+
 def _has_short_rows(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> bool:
     fits = plan.kept and 0 < _row_bytes(plan) <= plan.kept[-1].source <= device.local_bytes // 2
     return bool(fits and len(plan.reduced) <= 1 and _aligned(plan, device, offsets))
@@ -209,7 +215,19 @@ def _short_rows(plan: ArgMinMaxPlan, device: Device, _: Offsets) -> Launch:
 
 
 ROUTES = (
-    Route("argminmax.columns", lambda plan, *_: bool(plan.kept), _columns_cost, _columns),
-    Route("argminmax.rows", always, lambda *call: 1.2 if _has_long_rows(*call) else 4, _rows),
-    Route("argminmax.short_rows", _has_short_rows, _short_rows_cost, _short_rows),
+    Route(
+        "argminmax.columns",
+        lambda plan, *_: bool(plan.kept),
+        _columns_cost,
+        _columns,
+        shortens=_has_whole_vectors,
+    ),
+    Route(
+        "argminmax.rows",
+        always,
+        lambda *call: 1.2 if _has_long_rows(*call) else 4,
+        _rows,
+        shortens=always,
+    ),
+    Route("argminmax.short_rows", _has_short_rows, _short_rows_cost, _short_rows, shortens=always),
 )

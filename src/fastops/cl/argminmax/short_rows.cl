@@ -23,8 +23,10 @@ KERNEL short_rows(IN(x), OUT(values), OUT(indices), OUT(error_flag), ARGUMENTS) 
     const Dimension lane = a.kept[RANK(a.kept) - 1];
     const int me = get_local_id(0), length = a.run.extent, stride = abs(STEP_BYTES);
     idx outer = get_group_id(0), start = peel(&outer, a.segments) * (idx)a.block;
-    const int rows = min((idx)a.block, (idx)lane.extent.value - start);
-    Offsets at = LOCATE(a.kept, outer * (idx)lane.extent.value + start);
+    const idx result = outer * (idx)lane.extent.value + start;
+    if (result >= a.results) return;
+    const int rows = min(min((idx)a.block, (idx)lane.extent.value - start), (idx)a.results - result);
+    Offsets at = LOCATE(a.kept, result);
 
     global const uchar *source = x + a.reduced_offset + at.source;
     const int low = (size_t)source % 16;

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastops.cl.runtime.arguments import (
+    Count,
     Dimension,
     Divisor,
     alignment,
@@ -40,14 +41,14 @@ MAX_CHECKED_BYTES = 128 << 20  # reading more indices twice takes longer than th
 
 class Check(NamedTuple):
     resolver: Resolver
-    length: int
+    length: Count
 
 
 class Gather(NamedTuple):
     """A group takes `outers` outer positions, a `block` of indices and a `chunk` of their units."""
 
     resolver: Resolver
-    length: int
+    length: Count
     outer: tuple[Dimension, ...]
     inner: tuple[Dimension, ...]
     outer_count: int
@@ -131,7 +132,7 @@ def _are_few(plan: GatherPlan, *_: Any) -> bool:
 def _checked_on_host(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch:
     """The call waits only for the indices, and for nothing if they came from the host."""
     gather, rows = _rows(plan, device, offsets), plan.rows
-    dtype, nbytes = rows.indices.dtype, rows.indices.nbytes
+    dtype = rows.indices.dtype
 
     def any_outside(evidence: Any) -> bool:
         indices = evidence.view(dtype)
@@ -139,8 +140,8 @@ def _checked_on_host(plan: GatherPlan, device: Device, offsets: Offsets) -> Laun
         return bool(low < -rows.wrap or high >= rows.limit)
 
     def launch(call: Call, operands: Operands) -> None:
-        if is_readable(operands["indices"]):
-            operands.pop("error_flag").request(call, operands["indices"], nbytes, any_outside)
+        if is_readable(indices := operands["indices"]):
+            operands.pop("error_flag").request(call, indices, indices.nbytes, any_outside)
         gather(call, operands)
 
     return launch
@@ -166,12 +167,13 @@ def _checked_first(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch
 
 
 ROUTES = (
-    Route("gather.checked_on_host", _are_few, pays_if(always), _checked_on_host),
+    Route("gather.checked_on_host", _are_few, pays_if(always), _checked_on_host, shortens=always),
     Route(
         "gather.checked_first",
         lambda plan, *_: plan.checks_data,
         pays_if(_outlasts_its_check),
         _checked_first,
+        shortens=always,
     ),
-    Route("gather.rows", always, general, _rows),
+    Route("gather.rows", always, general, _rows, shortens=always),
 )

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from fastops.cl.runtime.arguments import (
+    Count,
     Divisor,
     alignment,
     divisor,
@@ -36,8 +37,8 @@ class Pattern(NamedTuple):
 
 class OneHot(NamedTuple):
     reader: Reader
-    length: int
-    elements: int
+    length: Count
+    elements: Count
     width: int
     wrap: int
     on: Pattern
@@ -148,12 +149,14 @@ ROUTES = (
         lambda plan, *_: _compares(plan) and plan.inner == 1,
         pays_if(_is_dense),
         _lines,
+        shortens=always,
     ),
     Route(
         "one_hot.planes",
         _compares,
         pays_if(lambda plan, *_: _is_dense(plan) and plan.inner * plan.width >= COALESCED_BYTES),
         _planes,
+        shortens=always,
     ),
-    Route("one_hot.scatter", always, general, _scatter),
+    Route("one_hot.scatter", always, general, _scatter, shortens=always),
 )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fastops.cl.runtime.arguments import Dimension, Divisor, alignment, dimensions, divisor
+from fastops.cl.runtime.arguments import Count, Dimension, Divisor, alignment, dimensions, divisor
 from fastops.cl.runtime.call import Call
 from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
@@ -26,7 +26,7 @@ class Pooled(NamedTuple):
     ordering: Ordering
     inner: tuple[Dimension, ...]
     vectors: Divisor  # in a row
-    bags: int
+    bags: Count
     bag_length: int
     length: int
     row_bytes: int
@@ -87,4 +87,4 @@ def _bags(plan: PooledPlan, device: Device, offsets: Offsets) -> Launch:
     return launch
 
 
-ROUTES = (Route("pooled.bags", always, only_way, _bags),)
+ROUTES = (Route("pooled.bags", always, only_way, _bags, shortens=always),)

@@ -4,9 +4,13 @@ The matching C structs are generated from it, so each field is named once.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, get_type_hints
+from functools import cache
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
+from fastops.plan.base import cached
 from fastops.plan.window import Window, padded
+
+Count = Annotated[int, "grows in step with the length of a separable plan"]
 
 WORD_MASK = 2**64 - 1
 
@@ -23,6 +27,7 @@ class Dimension(NamedTuple):
     target: int
 
 
+@cached
 def divisor(value: int) -> Divisor:
     """Granlund and Montgomery's multiplier for `divide` in common.cl."""
     value = max(value, 1)
@@ -52,15 +57,34 @@ def ceil_power(n: int) -> int:
     return 1 << (n - 1).bit_length()
 
 
-def flatten(fields: tuple[Any, ...], words: list[int], ranks: list[int]) -> None:
-    """Appends each integer to `words`, and the length of each window to `ranks`."""
-    for field in fields:
-        if not isinstance(field, tuple):
-            words.append(field & WORD_MASK)
-        else:
-            if type(field) is tuple:
-                ranks.append(len(field))
-            flatten(field, words, ranks)
+def flatten(record: Any, words: list[int], ranks: list[int]) -> list[int]:
+    """Appends each integer to `words`, and the length of each window to `ranks`.
+
+    Gives the positions of the record's counts.
+    """
+    counts = []
+    for kind, field in zip(_kinds(record.__class__), record, strict=True):
+        if kind is Count:
+            counts.append(len(words))
+        _append(field, words, ranks)
+    return counts
+
+
+@cache
+def _kinds(record: type) -> list[Any]:
+    return list(get_type_hints(record, include_extras=True).values())
+
+
+def _append(field: Any, words: list[int], ranks: list[int]) -> None:
+    if not isinstance(field, tuple):
+        words.append(field & WORD_MASK)
+    elif type(field) is Divisor:
+        words += field
+    else:
+        if type(field) is tuple:
+            ranks.append(len(field))
+        for part in field:
+            _append(part, words, ranks)
 
 
 def declarations(record: type, ranks: tuple[int, ...]) -> str:

@@ -11,6 +11,7 @@ from pyopencl.array import Array
 from fastops.cl.runtime.order import Order
 from fastops.cl.runtime.usage import usage_of
 from fastops.plan.base import DType, Shape, cached
+from fastops.plan.window import c_strides
 
 HIDDEN_FROM_HOST = cl.mem_flags.HOST_NO_ACCESS | cl.mem_flags.HOST_WRITE_ONLY
 
@@ -36,8 +37,12 @@ def is_readable(array: Any) -> bool:
 
 @cached
 def _array_fields(shape: Shape, dtype: DType) -> dict[str, Any]:
-    """PyOpenCL's constructor takes longer than a launch, so it runs once for each layout."""
-    return vars(Array(None, shape, dtype, data=()))
+    """PyOpenCL's constructor takes longer than a launch, so it runs once for each dtype."""
+    if not shape:
+        return vars(Array(None, (), dtype, data=()))
+    size, strides = math.prod(shape), c_strides([n or 1 for n in shape], dtype.itemsize)
+    layout = {"shape": shape, "strides": strides, "size": size, "nbytes": size * dtype.itemsize}
+    return _array_fields((), dtype) | layout
 
 
 class Call(Order):

@@ -1,7 +1,7 @@
 """Binds a kernel to its arguments."""
 
-import struct
 import threading
+from array import array
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -38,9 +38,9 @@ class Kernel:
 
     def set_arguments(self, arrays: list[Any], block: object) -> None:
         if block is self._block:  # in a loop only the buffers change, and they cost a third
-            for i, array in enumerate(arrays):
-                buffer = None if array is None else array.base_data
-                if (None if buffer is None else array.offset) != self._offsets[i]:
+            for i, x in enumerate(arrays):
+                buffer = None if x is None else x.base_data
+                if (None if buffer is None else x.offset) != self._offsets[i]:
                     break
                 if buffer is not None:  # which an older PyOpenCL would refuse here
                     self.handle.set_arg(2 * i, buffer)
@@ -48,8 +48,8 @@ class Kernel:
                 return
         self._block = None
         operands: list[Any] = []
-        for array in arrays:
-            operands += (None, 0) if array is None else (array.base_data, array.offset)
+        for x in arrays:
+            operands += (None, 0) if x is None else (x.base_data, x.offset)
         self.handle.set_args(*operands, block)
         self._offsets = [None if x is None or x.base_data is None else x.offset for x in arrays]
         self._block = block
@@ -70,12 +70,17 @@ def bind(
     """`items` work-items are launched. No offset or count in the kernel exceeds `reach`."""
     words: list[int] = []
     ranks: list[int] = []
-    flatten(arguments, words, ranks)
-    block: Any = struct.pack(f"{len(words)}Q", *words)
-    in_buffer = len(block) + ARRAY_ARGUMENT_BYTES > device.argument_bytes
-    block_bytes = 0 if in_buffer else len(block)
-    if in_buffer:
-        block = constant_buffer(device, block)
+    counts = flatten(arguments, words, ranks)
+    in_buffer = 8 * len(words) + ARRAY_ARGUMENT_BYTES > device.argument_bytes
+    block_bytes = 0 if in_buffer else 8 * len(words)
+
+    def block_for(length: int, planned: int) -> Any:
+        cut = array("Q", words)
+        for position in counts:
+            cut[position] = words[position] // planned * length
+        return constant_buffer(device, cut) if in_buffer else cut.tobytes()
+
+    block = block_for(1, 1)
     settings = (
         ("GROUP", device.group),
         ("OFFSET_BITS", 32 if max(reach, items) < NARROW_REACH else 64),
@@ -91,7 +96,7 @@ def bind(
         if call.has_svm:  # NVIDIA's driver refuses a buffer where a kernel once had a pointer
             kernel = _kernel(built, block_bytes, *(x is not None and is_svm(x) for x in arrays))
         with kernel.lock:
-            kernel.set_arguments(arrays, block)
+            kernel.set_arguments(arrays, block_for(*call.share) if call.share else block)
             done = cl.enqueue_nd_range_kernel(
                 call.queue, kernel.handle, everyone, group, None, call.events
             )

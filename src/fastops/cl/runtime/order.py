@@ -12,12 +12,12 @@ from fastops.cl.runtime.recycling import held, release_finished
 from fastops.cl.runtime.usage import COMPLETE, Usage, discard, is_pending, usage_of
 from fastops.errors import BackendError
 from fastops.plan.base import Shape, cached
-from fastops.plan.window import span, window_of
+from fastops.plan.window import Axis, span
 
 
 @cached
 def _bounds(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
-    return span(window_of(shape, strides, strides), itemsize)
+    return span(tuple(map(Axis, shape, strides, strides)), itemsize)
 
 
 def _check_bounds(array: Any) -> None:
@@ -41,6 +41,7 @@ class Order:
         "other_queues",
         "owners",
         "queue",
+        "share",
         "state",
         "unusual",
     )
@@ -53,6 +54,7 @@ class Order:
         self.owners: list[cl.CommandQueue] = []  # the other queues of its arrays
         self.unusual: list[Array] = []  # whose placement is not plain
         self.has_svm = False
+        self.share: tuple[int, int] | None = None  # its length, and its plan's if that is longer
         self._awaited = self.events
         self._read: list[Usage] = []
         self._written: list[Usage] = []

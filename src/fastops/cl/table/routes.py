@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fastops.cl.runtime.arguments import Count
 from fastops.cl.runtime.call import Call
 from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
@@ -23,7 +24,7 @@ class Build(NamedTuple):
 
 class Find(NamedTuple):
     resolver: Resolver
-    length: int
+    length: Count
     row_bytes: int
 
 
@@ -53,4 +54,4 @@ def find(plan: FindPlan, device: Device, offsets: Offsets) -> Launch:
 
 
 BUILD_ROUTES = (Route("table.build", always, only_way, _build),)
-FIND_ROUTES = (Route("table.find", always, only_way, find),)
+FIND_ROUTES = (Route("table.find", always, only_way, find, shortens=always),)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fastops.cl.runtime.arguments import (
+    Count,
     Dimension,
     Divisor,
     alignment,
@@ -38,7 +39,7 @@ class TopK(NamedTuple):
     k: int
     hands: Divisor
     rows: tuple[Dimension, ...]
-    row_count: int
+    row_count: Count
     run: Axis
     parts: Divisor
     part_vectors: int
@@ -133,6 +134,7 @@ ROUTES: Routes = (
         lambda plan, *_: plan.k <= MAX_KEPT and plan.run.extent <= MAX_PART,
         pays_if(_has_many_rows),
         _registers,
+        shortens=always,
     ),
-    Route("top_k.hands", always, general, _hands),
+    Route("top_k.hands", always, general, _hands, shortens=always),
 )

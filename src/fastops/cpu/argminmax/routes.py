@@ -1,19 +1,20 @@
 """The routes of argmin and argmax. Any of them may split a long reduction among threads."""
 
-from array import array
-from collections.abc import Callable, Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastops.cpu.argminmax import traversals
 from fastops.cpu.argminmax.traversals import COLUMN_BYTES, Lanes, Traversal
-from fastops.cpu.runtime.launch import PARALLEL_WORK, Attached, Job, Launch, bind
+from fastops.cpu.runtime.blocks import Attached, as_words
+from fastops.cpu.runtime.launch import PARALLEL_WORK, Job, Launch, bind
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.shared.elements import BYTES_PER_CYCLE, SCORE_FORMATS, STAGE
 from fastops.cpu.shared.tiles import Walk, walk
 from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.base import remember
 from fastops.plan.ordering import Ordering
 from fastops.plan.routes import Route
 from fastops.plan.window import Axis, Window, even_block, padded, size, span
@@ -82,16 +83,16 @@ class Merge(NamedTuple):
 
 def _fold_offsets(lanes: Lanes, run: Axis, folded: Window) -> list[tuple[int, int]]:
     folds = [(0, 0)]
-    for extent, source, target in run._replace(extent=lanes.step_rows), *folded:
+    for extent, source, target in (lanes.step_rows, *run[1:]), *folded:
         step = source // lanes.stride
         folds = [(a + i * step, b + i * target) for a, b in folds for i in range(extent)]
     return folds
 
 
-def _output(plan: ArgMinMaxPlan, lane: Axis) -> Output:
+def _output(plan: ArgMinMaxPlan, lane: Axis, partial: bool = False) -> Output:
     return Output(
         finish=FINISH.address(),
-        partial=False,
+        partial=partial,
         results=size(plan.kept),
         lane=lane,
         x_offset=plan.x_offset,
@@ -122,10 +123,10 @@ def _bind(plan: ArgMinMaxPlan, kernel: Kernel, chosen: Traversal) -> Job | Launc
     part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
     parts = -(-segments.tiles // part_segments)
 
-    output, x_offset = _output(plan, lane), plan.x_offset + plan.reduced_offset
+    x_offset = plan.x_offset + plan.reduced_offset
     folds = _fold_offsets(chosen.lanes, run, chosen.folded)
     arguments = Search(
-        output._replace(partial=parts > 1),
+        _output(plan, lane, parts > 1),
         order,
         plan.tie,
         plan.prefers_end(run),
@@ -141,7 +142,7 @@ def _bind(plan: ArgMinMaxPlan, kernel: Kernel, chosen: Traversal) -> Job | Launc
         stages=chosen.stages,
         lanes=chosen.lanes,
         folds=len(folds),
-        fold_offsets=array("q", [word for fold in folds for word in fold]).tobytes(),
+        fold_offsets=as_words([word for fold in folds for word in fold]),
         ahead=max(COLUMN_BYTES // order.width // chosen.lanes.for_results(chosen.results.block), 4),
     )
     address = kernel.address(order.width, order.floating)
@@ -149,7 +150,10 @@ def _bind(plan: ArgMinMaxPlan, kernel: Kernel, chosen: Traversal) -> Job | Launc
     if parts == 1:
         return job
 
-    merging, operands = Merge(output, tiles, parts, plan.tie), ("partials", *plan.operands)
+    merging, operands = (
+        Merge(_output(plan, lane), tiles, parts, plan.tie),
+        ("partials", *plan.operands),
+    )
     search = bind(job, operands)
     merge = bind(Job(MERGE.address(), Arrays, merging, tiles.tiles, 32 * parts * results), operands)
 
@@ -160,15 +164,23 @@ def _bind(plan: ArgMinMaxPlan, kernel: Kernel, chosen: Traversal) -> Job | Launc
     return search_and_merge
 
 
-def _route(options: Callable[..., Iterator[Traversal | None]]) -> Route:
-    """A route takes the cheapest of its traversals."""
-    name = f"argminmax.{options.__name__}"
-    kernel = Kernel(f"{name}.{options.__name__}", SCORE_FORMATS)
+def _route(way: str) -> Route:
+    """A route takes the cheapest of its traversals, and keeps to that for plans that are alike."""
+    name, (options, traversal) = f"argminmax.{way}", traversals.WAYS[way]
+    kernel = Kernel(f"{name}.{way}", SCORE_FORMATS)
+    remembered: dict[object, traversals.Option] = {}
 
     @lru_cache(1)
     def best(plan: ArgMinMaxPlan) -> Any:
-        offered = options(plan.ordering, padded(plan.kept, 1), padded(plan.reduced, 1))
-        return min(filter(None, offered), key=lambda option: option.cost, default=None)
+        search = plan.ordering, padded(plan.kept, 1), padded(plan.reduced, 1)
+        known = remembered.get(plan.likeness)
+        if chosen := known and traversal(*search, *known):
+            return chosen
+        offered = [(t.cost, t, one) for one in options(*search) if (t := traversal(*search, *one))]
+        _, chosen, option = min(offered, key=itemgetter(0), default=(0, None, None))
+        if plan.likeness:
+            remember(remembered, plan.likeness, option)
+        return chosen
 
     return Route(
         name,
@@ -179,4 +191,4 @@ def _route(options: Callable[..., Iterator[Traversal | None]]) -> Route:
     )
 
 
-ROUTES = tuple(map(_route, [traversals.long_rows, traversals.short_rows, traversals.columns]))
+ROUTES = tuple(map(_route, traversals.WAYS))

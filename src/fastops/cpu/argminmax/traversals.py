@@ -1,7 +1,7 @@
 """The ways in which each search kernel could cover a window, with their costs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
@@ -17,6 +17,8 @@ STAGED_BYTES = 8192
 TILE_BYTES = 64 << 10
 TOGETHER = 4  # steps that columns make in one pass over their running bests
 STEP_BYTES = 1024  # short rows of columns are read this many bytes at a time
+
+Option = tuple[int | None, ...]
 
 
 class Lanes(NamedTuple):
@@ -42,11 +44,12 @@ class Traversal(NamedTuple):
 
 def _candidates(window: Window) -> set[int]:
     """The axes worth running along: the densest and the longest."""
-    return {len(window) - 1, _longest(window)}
+    return {len(window) - 1, _longest(window)} if len(window) > 1 else {0}
 
 
 def _longest(window: Window) -> int:
-    return max(range(len(window)), key=lambda i: window[i].extent)
+    extents = [axis.extent for axis in window]
+    return extents.index(max(extents))
 
 
 def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal:
@@ -54,7 +57,7 @@ def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Tra
     stages = needs_staging(run, order)
     cost = read_cost(run, order) + (45 + 30 * stages) / run.extent
     segment = even_block(run.extent, (STAGED_BYTES if stages else TILE_BYTES) // width, 64)
-    lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16))
+    lane = max(_candidates(kept), key=lambda i: min(kept[i].extent, 16)) if kept[1:] else 0
     # Rows that share cache lines go in one tile, so that memory is read once.
     shared = kept[lane].source < run.source
     rows = LINE_BYTES // width if shared else TILE_BYTES // (size(reduced) * width)
@@ -80,7 +83,7 @@ def _lay_out(
 ) -> tuple[Lanes, int] | None:
     """The lanes of a tile that has `rows` positions to walk, and how many results they hold."""
     most_lanes = min(COLUMN_BYTES // width, MAX_WINNERS)
-    if not stride or any(axis.source % stride for axis in (across, *folded)):
+    if not stride or across.source % stride or any(axis.source % stride for axis in folded):
         return None
     lanes = Lanes(stride, across.source // stride, span(folded, stride)[1] // stride)
     if max(lanes.extent, size(folded)) > most_lanes:
@@ -94,7 +97,7 @@ def _lay_out(
     worthwhile = min(math.isqrt(2 * rows // (results * size(folded))), most_lanes // size(folded))
     step_rows = max(min(STEP_BYTES // (pitch * width), worthwhile, run.extent), 1)
     extent = lanes.extent + (step_rows - 1) * pitch
-    return lanes._replace(extent=extent, step_rows=step_rows), results
+    return Lanes(stride, lanes.spacing, extent, step_rows), results
 
 
 def _columns(
@@ -123,18 +126,32 @@ def _columns(
     return Traversal(cost, *cuts, stages, lanes, folded)
 
 
-def long_rows(order: Ordering, kept: Window, reduced: Window) -> Iterator[Traversal | None]:
-    return (_long_rows(order, kept, reduced, axis) for axis in _candidates(reduced))
+def _along_reduced(order: Ordering, kept: Window, reduced: Window) -> Iterator[Option]:
+    return ((axis,) for axis in _candidates(reduced))
 
 
-def short_rows(order: Ordering, kept: Window, reduced: Window) -> Iterator[Traversal | None]:
-    return (_short_rows(order, kept, reduced, axis) for axis in _candidates(kept))
+def _along_kept(order: Ordering, kept: Window, reduced: Window) -> Iterator[Option]:
+    return ((axis,) for axis in _candidates(kept))
 
 
-def columns(order: Ordering, kept: Window, reduced: Window) -> Iterator[Traversal | None]:
+def _across(order: Ordering, kept: Window, reduced: Window) -> Iterator[Option]:
     for across in (*_candidates(kept), None):
         for split in range(1, len(reduced) + 1):
             covered = (() if across is None else (kept[across],)) + reduced[split:]
             densest = min((axis.source for axis in covered), default=reduced[-1].source)
             for stride in {order.width, densest}:
-                yield _columns(order, kept, reduced, across, split, stride)
+                yield across, split, stride
+
+
+class Way(NamedTuple):
+    """A kernel's traversals. Both functions take the ordering, the kept and the reduced window."""
+
+    options: Callable[..., Iterator[Option]]
+    traversal: Callable[..., Traversal | None]  # and then one of those
+
+
+WAYS = {
+    "long_rows": Way(_along_reduced, _long_rows),
+    "short_rows": Way(_along_kept, _short_rows),
+    "columns": Way(_across, _columns),
+}

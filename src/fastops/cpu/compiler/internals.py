@@ -6,8 +6,9 @@ than half of a cold call. Here it only produces LLVM IR, which is optimised and 
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -25,7 +26,7 @@ from numba.np.ufunc import parallel
 
 from fastops.cpu.compiler import target
 
-__all__ = ["cgutils", "helper", "optimised", "prepare_pool"]
+__all__ = ["cgutils", "helper", "optimised"]
 
 UNUSED_PASSES = {
     "WithLifting",
@@ -54,6 +55,7 @@ SETTINGS = {
     "PARFOR_MAX_TUPLE_SIZE": 100,
     "SLP_VECTORIZE": 0,
 }
+LOOP_SERVICES = r"numba_|Py|get_|set_|deallocate_sched"
 # Of one kernel's `scratch`. Kernels nest three deep, on threads that may have only 64 kB.
 MAX_STACK_SCRATCH = 4 << 10
 
@@ -149,15 +151,54 @@ def _own_settings() -> Iterator[None]:
         vars(config).update(users)
 
 
+@contextmanager
+def _without_numbas_pool() -> Iterator[None]:
+    """Compiling a `prange` would start it, and link the loop to it."""
+    codegen, compiling = cpu_target.target_context.codegen(), threading.get_ident()
+    start_pool, create_library = parallel._launch_threads, codegen.create_library
+
+    def library_for(name: str) -> Any:
+        calls_pool = name == "parallelgufuncwrapper"
+        return _IrOnlyLibrary(codegen, name) if calls_pool else create_library(name)
+
+    parallel._launch_threads = lambda: threading.get_ident() == compiling or start_pool()
+    codegen.create_library = library_for
+    try:
+        yield
+    finally:
+        parallel._launch_threads = start_pool
+        del codegen.create_library
+
+
+def _put_on_layer(module: llvm.ModuleRef, layer: Mapping[str, str]) -> None:
+    """Points a `prange` at our functions. What else it asks of Numba or Python does nothing.
+
+    So it sees one thread, hands over its whole range, and leaves the GIL alone.
+    """
+    stubs = []
+    for function in module.functions:
+        if function.name in layer:
+            function.name = layer[function.name]
+        elif function.is_declaration and re.match(LOOP_SERVICES, function.name):
+            result, *parameters = map(str, function.global_value_type.elements)
+            one = function.name in ("get_num_threads", "get_sched_size")
+            value = "" if result == "void" else "1" if one else "zeroinitializer"
+            signature = f"{result} @{function.name}({', '.join(parameters)})"
+            stubs.append(f"define {signature} {{ ret {result} {value} }}")
+    module.link_in(llvm.parse_assembly("\n".join(stubs)))
+
+
 @global_compiler_lock
 def optimised(
-    symbol: str, function: Callable[..., int], may_call_numba: bool = False
+    symbol: str, function: Callable[..., int], layer: Mapping[str, str] | None = None
 ) -> llvm.ModuleRef:
     """A module that exports `symbol`: a C function from int64 arguments to int64."""
-    with _own_settings():
+    with _own_settings(), _without_numbas_pool():
         lowered = _lower(function, (int64,) * function.__code__.co_argcount, int64, False, False)
         lowered.library.finalize()
     module = llvm.parse_assembly(lowered.library.get_llvm_str())
+    if layer:
+        _put_on_layer(module, layer)
     for definition in [*module.functions, *module.global_variables]:
         if definition.name == lowered.fndesc.llvm_cfunc_wrapper_name:
             definition.name = symbol
@@ -171,17 +212,9 @@ def optimised(
         passes.getModulePassManager().run(module, passes)
 
     needed = [f.name for f in module.functions if f.is_declaration and "numba" in f.name]
-    if needed and not may_call_numba:
+    if needed:
         raise RuntimeError(f"{symbol} can raise: it needs {needed}")
     on_stack = sum(map(int, re.findall(r"alloca \[(\d+) x i8\]", str(module))))
     if on_stack > MAX_STACK_SCRATCH:
         raise RuntimeError(f"{symbol} has {on_stack} bytes on the stack; use its workspace")
     return module
-
-
-def prepare_pool() -> None:
-    """Links in the C library that the parallel driver calls."""
-    _ = cpu_target.target_context
-    # Making this lock would fix multiprocessing's start method, need /dev/shm, and leave a
-    # semaphore behind in a worker that is terminated.
-    parallel._backend_init_process_lock = parallel._backend_init_process_lock or nullcontext()

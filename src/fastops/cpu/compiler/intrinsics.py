@@ -10,6 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastops.cpu.compiler.internals import cgutils
+from fastops.cpu.compiler.target import TRIPLE
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 Builder = Any
@@ -215,10 +216,38 @@ def exchange(b: Builder, address: Value, value: Value) -> Value:
     return b.atomic_rmw("xchg", pointer(b, address, I64), value, "acq_rel")
 
 
+@operation(types.boolean)
+def replace(b: Builder, address: Value, expected: Value, value: Value) -> Value:
+    """Exchange only an expected word, and say whether it was that."""
+    outcome = b.cmpxchg(pointer(b, address, I64), expected, value, "acq_rel", "acquire")
+    return b.extract_value(outcome, 1)
+
+
 @operation(types.int64)
 def shared_word(b: Builder, address: Value) -> Value:
-    """Read a word that other threads add to."""
-    return b.load_atomic(pointer(b, address, I64), "monotonic", 8)
+    """Read a word that other threads write, and with it all that they wrote before."""
+    return b.load_atomic(pointer(b, address, I64), "acquire", 8)
+
+
+@operation(types.void)
+def set_shared_word(b: Builder, address: Value, value: Value) -> None:
+    b.store_atomic(value, pointer(b, address, I64), "release", 8)
+
+
+@operation(types.void)
+def pause(b: Builder) -> None:
+    """Leaves the core to its other hardware thread for a moment."""
+    if TRIPLE.startswith("x86"):
+        llvm_call(b, "llvm.x86.sse2.pause", ir.VoidType())
+    elif TRIPLE.startswith(("aarch64", "arm64")):
+        llvm_call(b, "llvm.aarch64.isb", ir.VoidType(), I32(15))
+
+
+@operation(types.int64)
+def address_of(b: Builder, symbol: str) -> Value:
+    """Of a kernel that is loaded, or of memory that was published."""
+    named = b.module.globals.get(symbol) or ir.GlobalVariable(b.module, I8, symbol)
+    return b.ptrtoint(named, I64)
 
 
 @operation(types.int64)

@@ -6,11 +6,13 @@ chunk of 15 bytes. Patterns whose sources lie further apart need up to four load
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastops.cpu.compiler.target import PERMUTE_BYTES
+from fastops.plan.base import cached
 from fastops.plan.window import UNIT, Axis, Window, with_row_axis
 
 MAX_SHUFFLE_LOADS = 4
@@ -24,74 +26,82 @@ ROW_COST = 4
 PLANE_COST = 70  # a tile has the rows of only one
 
 
+class Chunk(NamedTuple):
+    """A whole number of periods, as the kernel moves them at once."""
+
+    periods: int
+    offsets: tuple[int, ...]  # where in the source each byte is
+    starts: tuple[int, ...]  # where each load is
+    shared: bool  # whether these loads hold the chunk of every row too, such as colour planes
+
+
 class Pattern(NamedTuple):
     window: Window  # its last axis steps from one period to the next
-    chunk: int  # bytes of the result, a whole number of periods
-    outputs: Axis  # rows, such as colour planes, that are all picked from the same loads
-    starts: Any  # where each load is
-    offsets: Any  # for each output: where in the source each byte of a chunk is
-    tables: Any  # for each output: the lane of each byte, and then the load that has it
-
-    @property
-    def reach(self) -> tuple[int, int]:
-        return int(self.starts[0]), int(self.starts[-1]) + PERMUTE_BYTES
+    chunk: Chunk
+    outputs: Axis  # the rows that are all picked from the same loads
 
 
-def _cover(offsets: list[int]) -> list[int]:
+def _cover(offsets: Iterable[int]) -> tuple[int, ...]:
     """The fewest vectors that hold all these bytes."""
     starts: list[int] = []
     for offset in sorted(offsets):
         if not starts or offset >= starts[-1] + PERMUTE_BYTES:
             starts.append(offset)
-    return starts
+    return tuple(starts)
 
 
-def _cover_of_rows(row: Axis, chunk: list[int], loads: list[int]) -> list[int] | None:
-    """As many vectors as `loads` that hold this chunk of every row, if there are such."""
-    if len(loads) == 1 or row.extent > MAX_SHUFFLE_LOADS:
-        return None
-    shared = _cover([offset + i * row.source for i in range(row.extent) for offset in chunk])
-    return shared if len(shared) == len(loads) else None
+@cached
+def _chunks(period: tuple[int, ...], step: int, most: int, rows: int, row_step: int) -> Any:
+    """The offsets of `most` periods, and the chunks of them that are worth weighing."""
+    offsets = tuple(i * step + offset for i in range(most) for offset in period)
+    fitting = (PERMUTE_BYTES * loads // max(abs(step), 1) for loads in range(1, 5))
+    chunks = []
+    for periods in {most, *(min(n + extra, most) for n in fitting for extra in (0, 1))} - {0}:
+        own = offsets[: periods * len(period)]
+        starts = _cover(own)
+        of_all = _cover(offset + i * row_step for i in range(rows) for offset in own)
+        shared = len(of_all) == len(starts) > 1
+        if len(starts) <= MAX_SHUFFLE_LOADS:
+            chunks.append(Chunk(periods, own, of_all if shared else starts, shared))
+    return offsets, chunks
 
 
-def cheapest_chunk(window: Window, item: int) -> tuple[float, Window, list[int], list[int]]:
-    """The cost of a byte, and what `tabulate` takes. An item fills half a vector at most."""
-    best: Any = (math.inf,)
-    period = list(range(item))
+def cheapest_pattern(window: Window, item: int) -> tuple[float, Pattern | None]:
+    """With the cost of a byte. An item fills half a vector at most."""
+    lowest, best = math.inf, None
+    period = tuple(range(item))
     for rank in range(len(window), 0, -1):
-        run = window[rank - 1]
-        if run.target != len(period):
+        extent, step, target = window[rank - 1]
+        if target != len(period):
             break
-        (*_, row, _), crosswise = with_row_axis(window[:rank])
+        axes, crosswise = with_row_axis(window[:rank])
+        row = axes[-2]
         per_row = ROW_COST + PLANE_COST / row.extent
-        per_store = FAR_CHUNK_COST if crosswise and abs(run.source) > FAR_BYTES else CHUNK_COST
-        most = min(PERMUTE_BYTES // len(period), run.extent)
-        offsets = [i * run.source + offset for i in range(most) for offset in period]
-        fitting = (PERMUTE_BYTES * loads // max(abs(run.source), 1) for loads in range(1, 5))
-        for periods in {most, *(min(n + extra, most) for n in fitting for extra in (0, 1))} - {0}:
-            chunk = offsets[: periods * len(period)]
-            starts = _cover(chunk)
-            chunks = -(-run.extent // periods)
-            shared = crosswise and _cover_of_rows(row, chunk, starts)
-            per_chunk = len(starts) * LOAD_COST / (2 if shared else 1) + per_store
-            cost = (chunks * per_chunk + per_row) / (run.extent * len(period))
-            if len(starts) <= MAX_SHUFFLE_LOADS and cost < best[0]:
-                best = cost, window[:rank], chunk, starts
-        if most < run.extent:
+        per_store = FAR_CHUNK_COST if crosswise and abs(step) > FAR_BYTES else CHUNK_COST
+        most = min(PERMUTE_BYTES // target, extent)
+        rows = row[:2] if crosswise and row.extent <= MAX_SHUFFLE_LOADS else (0, 0)
+        period, chunks = _chunks(period, step, most, *rows)
+        for chunk in chunks:
+            per_chunk = len(chunk.starts) * LOAD_COST / (1 + chunk.shared) + per_store
+            cost = (-(-extent // chunk.periods) * per_chunk + per_row) / (extent * target)
+            if cost < lowest:
+                lowest, best = cost, (rank, chunk)
+        if most < extent:
             break
-        period = offsets
-    return best
+    if best is None:
+        return lowest, None
+    rank, chunk = best
+    if not chunk.shared:
+        return lowest, Pattern(window[:rank], chunk, UNIT)
+    (*outer, row, run), _ = with_row_axis(window[:rank])
+    return lowest, Pattern((*outer, run), chunk, row)
 
 
-def tabulate(window: Window, chunk: list[int], loads: list[int]) -> Pattern:
-    (*outer, row, run), crosswise = with_row_axis(window)
-    outputs = UNIT
-    if crosswise and (shared := _cover_of_rows(row, chunk, loads)):
-        window, outputs, loads = (*outer, run), row, shared
-    offsets = np.add.outer(
-        np.arange(outputs.extent) * outputs.source, np.resize(chunk, PERMUTE_BYTES)
-    )
-    starts = np.array(loads)
+@cached
+def tabulate(chunk: Chunk, outputs: int, step: int) -> tuple[bytes, bytes, bytes]:
+    """Where the loads start. Then for each output: each byte's lane and load, and its offset."""
+    offsets = np.add.outer(np.arange(outputs) * step, np.resize(chunk.offsets, PERMUTE_BYTES))
+    starts = np.array(chunk.starts)
     owners = np.searchsorted(starts, offsets, side="right") - 1
     tables = np.hstack([offsets - starts[owners], owners]).astype(np.uint8)
-    return Pattern(window, len(chunk), outputs, starts, offsets, tables)
+    return np.resize(starts, MAX_SHUFFLE_LOADS).tobytes(), tables.tobytes(), offsets.tobytes()

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastops.cpu.compiler.target import (
     LINE_BYTES,
     PERMUTE_BYTES,
@@ -14,8 +12,9 @@ from fastops.cpu.compiler.target import (
     VECTOR_BYTES,
     WRITE_AHEAD_BYTES,
 )
-from fastops.cpu.copy.patterns import MAX_SHUFFLE_LOADS, cheapest_chunk, tabulate
-from fastops.cpu.runtime.launch import Attached, Job
+from fastops.cpu.copy.patterns import MAX_SHUFFLE_LOADS, cheapest_pattern, tabulate
+from fastops.cpu.runtime.blocks import Attached
+from fastops.cpu.runtime.launch import Job
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.shared.elements import (
     EACH_WIDTH,
@@ -178,41 +177,43 @@ def _ahead(distance: int, row_bytes: int, rows: int = 1, row_step: int = 0) -> i
     return -(-distance // (abs(row_bytes) or 1)) * row_step
 
 
+_cheapest_pattern: Any = lru_cache(1)(lambda plan: cheapest_pattern(plan.window, plan.item))
+
+
 def _shuffles(plan: CopyPlan) -> bool:
-    return _writes_in_order(plan) and 2 * plan.item <= PERMUTE_BYTES
-
-
-_cheapest_chunk = lru_cache(1)(lambda plan: cheapest_chunk(plan.window, plan.item))
+    fits = _writes_in_order(plan) and 2 * plan.item <= PERMUTE_BYTES
+    return fits and _cheapest_pattern(plan)[1] is not None
 
 
 def _shuffle(plan: CopyPlan) -> Job:
-    pattern = tabulate(*_cheapest_chunk(plan)[1:])
-    window, crosswise = with_row_axis(pattern.window)
+    periodic, chunk, outputs = _cheapest_pattern(plan)[1]
+    starts, tables, offsets = tabulate(chunk, outputs.extent, outputs.source)
+    window, crosswise = with_row_axis(periodic)
     row, run = window[-2:]
     budget = CROSSWISE_BYTES // abs(run.source) if crosswise else TILE_BYTES // run.target
-    periods = even_block(run.extent, budget, pattern.chunk // run.target)
+    periods = even_block(run.extent, budget, chunk.periods)
     rows = even_block(row.extent, TILE_BYTES // (periods * run.target))
     low, high = span(plan.window, plan.item)
-    safe_start = low - pattern.reach[0]
+    safe_start = low - chunk.starts[0]
     ahead = _ahead(READ_AHEAD_BYTES, run.extent * run.source, row.extent, row.source)
     arguments = Shuffle(
         walk(window, [Cut(-1, periods), Cut(-2, rows)]),
         plan.offset,
         row,
         period=run.target,
-        chunk=pattern.chunk,
-        advance=pattern.chunk // run.target * run.source,
+        chunk=len(chunk.offsets),
+        advance=chunk.periods * run.source,
         ahead=_ahead(CROSSWISE_BYTES, run.source) if crosswise else ahead,
         target_ahead=_ahead(WRITE_AHEAD_BYTES, run.extent * run.target, row.extent, row.target),
-        outputs=pattern.outputs.extent,
-        output_step=pattern.outputs.target,
+        outputs=outputs.extent,
+        output_step=outputs.target,
         safe_start=safe_start,
-        safe_length=max(high - pattern.reach[1] - safe_start + 1, 0),
-        starts=np.resize(pattern.starts, MAX_SHUFFLE_LOADS).tobytes(),
-        tables=pattern.tables.tobytes(),
-        offsets=pattern.offsets.tobytes(),
+        safe_length=max(high - chunk.starts[-1] - PERMUTE_BYTES - safe_start + 1, 0),
+        starts=starts,
+        tables=tables,
+        offsets=offsets,
     )
-    return _job(plan, SHUFFLE.address(len(pattern.starts)), arguments)
+    return _job(plan, SHUFFLE.address(len(chunk.starts)), arguments)
 
 
 def _stages(row: Axis, column: Axis, item: int) -> bool:
@@ -301,7 +302,7 @@ ROUTES = (
     Route(
         "copy.shuffle",
         _shuffles,
-        _in_vectors(lambda plan: _cheapest_chunk(plan)[0]),
+        _in_vectors(lambda plan: _cheapest_pattern(plan)[0]),
         _shuffle,
         (SHUFFLE,),
     ),

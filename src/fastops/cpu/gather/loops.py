@@ -6,7 +6,7 @@ import numpy as np
 
 from fastops.cpu.compiler.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
 from fastops.cpu.runtime.launch import Job
-from fastops.cpu.runtime.library import Kernel
+from fastops.cpu.runtime.library import Kernel, forever
 from fastops.cpu.shared.elements import (
     BYTES_PER_CYCLE,
     ITEM_CLASSES,
@@ -26,8 +26,7 @@ STRIDED_RUN = 128
 CROSSWISE_RUN = 16
 
 ITEM_COST = 4  # cycles to resolve an index and move a short item
-_ZEROS = np.zeros(TILE_BYTES, np.uint8)
-_ZEROS_ADDRESS = _ZEROS.ctypes.data
+_ZEROS_ADDRESS = forever(np.zeros(TILE_BYTES, np.uint8)).ctypes.data
 
 GATHER = Kernel("gather.rows.gather", ITEM_CLASSES)
 
@@ -57,6 +56,10 @@ class Gather(NamedTuple):
     streams: int = 0
 
 
+def _gap(nbytes: int) -> int:
+    return 0 if nbytes < 0 else LINE_BYTES if nbytes > LINE_BYTES else nbytes
+
+
 def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int]:
     """Whether a tile goes row by row, and the two axes that it covers besides the indexed one.
 
@@ -66,17 +69,17 @@ def _loop_axes(window: Window, indexed: int, limit: int) -> tuple[bool, int, int
 
     def cost(extent: int, source: int, target: int) -> float:
         """Of an item: its share of the loop's set-up, and of the lines that it reads and writes."""
-        read, written = (min(max(abs(stride) - item, 0), LINE_BYTES) for stride in (source, target))
+        read, written = _gap(abs(source) - item), _gap(target - item)
         return LOOP_COST / extent / (1 + item // LINE_BYTES) + (read / 2 + written) / LINE_BYTES
 
-    others = [i for i in range(len(axes)) if i != indexed]
-    first = min(others, key=lambda i: cost(*axes[i]))
+    others = [*range(indexed), *range(indexed + 1, len(axes))]
+    lowest, first = min([(cost(*axes[i]), i) for i in others])
     count, step, target = axes[indexed]
     # Planes that share the source's lines would each fetch them again.
     shared = any(n > 1 and abs(s) < min(abs(step), LINE_BYTES) for n, s, _ in axes[:indexed])
     # Across long rows no line is found again, and only the loop over indices prefetches them.
     uncached = abs(axes[first].source) >= limit * abs(step) > CACHED_BYTES // 4
-    if not uncached and cost(*axes[first]) < cost(count, limit * step, target) + shared / 2:
+    if not uncached and lowest < cost(count, limit * step, target) + shared / 2:
         others.remove(first)
         return True, first, min(others, key=lambda i: (axes[i].extent == 1, abs(axes[i].source)))
     return False, len(axes) - 1, min(range(indexed), key=lambda i: abs(axes[i].source))
@@ -106,10 +109,10 @@ def _tile_by_columns(count: int, piece: int, inner: Axis) -> tuple[int, int]:
 
 
 def gather_job(plan: GatherPlan) -> Job:
-    count = plan.rows.indices.length
+    count, nbytes = plan.rows.indices.length, plan.results[0].nbytes
     # With nothing to move, the indices still have to be checked or probed.
-    moves = plan.results[0].nbytes > 0
-    before, after = (padded(part if moves else (), 1) for part in (plan.outer, plan.inner))
+    moves = nbytes > 0
+    before, after = padded(plan.outer * moves, 1), padded(plan.inner * moves, 1)
     item, indexed = plan.item if moves else 1, len(before)
     window = (*before, Axis(count, plan.source_step, plan.target_step), *after, Axis(item, 1, 1))
     by_rows, first, second = _loop_axes(window, indexed, plan.rows.limit)
@@ -156,7 +159,7 @@ def gather_job(plan: GatherPlan) -> Job:
     )
     work = size(window[:-1]) * (moving_work(item) + (32 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.hashing else 0
-    streams = streaming_pays(piece, plan.results[0].nbytes * (1 if cached else 2))
+    streams = streaming_pays(piece, nbytes * (1 if cached else 2))
     return Job(GATHER.address(*item_class(item)), Arrays, arguments, tiles.tiles, work, streams)
 
 

@@ -9,7 +9,7 @@ from fastops.cpu.runtime.launch import Job, Launch, bind
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.elements import WIDTHS
-from fastops.cpu.shared.resolver import BLOCK, RESOLVING, Resolver, resolver
+from fastops.cpu.shared.resolver import BLOCK, RESOLVING, Resolver, resolver, type_name
 from fastops.cpu.shared.tiles import Cut, Walk, walk
 from fastops.plan import routes
 from fastops.plan.base import UINT8, Result
@@ -44,7 +44,9 @@ class Elements(NamedTuple):
 
 
 def _in_place(indices: Indices) -> bool:
-    return indices.contiguous and indices.dtype.isnative and indices.dtype.name in DIRECT_TYPES
+    return (
+        indices.contiguous and indices.dtype.isnative and type_name(indices.dtype) in DIRECT_TYPES
+    )
 
 
 def _is_take(plan: GatherPlan) -> bool:
@@ -71,7 +73,7 @@ def _from_runs(plan: GatherPlan, runs: Window, positions: range, block: int) -> 
     """Takes the indices at these positions. What a block takes from one run lies together."""
     indices, outer, count = plan.rows.indices, padded(runs, 1), len(positions)
     in_place = _in_place(indices)
-    kernel = ELEMENTS.address(indices.dtype.name if in_place else "int64", plan.item)
+    kernel = ELEMENTS.address(type_name(indices.dtype) if in_place else "int64", plan.item)
     run_bytes = plan.rows.limit * min(abs(plan.source_step), LINE_BYTES)
     # The next block of indices reads the same runs, so they have to stay in the cache.
     together = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
@@ -139,7 +141,7 @@ def _transposes(plan: GatherPlan, rows: range, block: int) -> Job:
     blocks = walk((*plan.outer, Axis(len(rows) // block, 0, block_bytes)))
     own = Transposes(blocks, rows.start * row_bytes, block_bytes, copying.kernel, copying.tiles)
     work = 2 * blocks.tiles * block_bytes
-    return Job(TRANSPOSES.address(), Arrays, (own, copying.arguments), blocks.tiles, work)
+    return Job(TRANSPOSES.address(), Arrays, own, blocks.tiles, work, inner=(copying.arguments,))
 
 
 def _columns(plan: GatherPlan) -> Launch:
@@ -185,11 +187,9 @@ def _subarrays(plan: GatherPlan) -> Job:
     one, count = _copy_of(plan.outer + plan.inner, plan.item), plan.rows.indices.length
     copying = routes.choose(copy.ROUTES, one).bind(one)
     steps = plan.source_step, plan.target_step
-    arguments = (
-        Subarrays(resolver(plan.rows), *steps, copying.kernel, copying.tiles),
-        copying.arguments,
-    )
-    return Job(SUBARRAYS.address(), Arrays, arguments, count * copying.tiles, count * copying.work)
+    own = Subarrays(resolver(plan.rows), *steps, copying.kernel, copying.tiles)
+    tiles, work = count * copying.tiles, count * copying.work
+    return Job(SUBARRAYS.address(), Arrays, own, tiles, work, inner=(copying.arguments,))
 
 
 ROUTES = (

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from fastops.cpu.compiler.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
 from fastops.cpu.runtime import recycling
-from fastops.cpu.runtime.launch import Attached, Job, Launch
+from fastops.cpu.runtime.blocks import Attached
+from fastops.cpu.runtime.launch import Job, Launch
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.runtime.status import BAD_DATA
 from fastops.cpu.shared.elements import EACH_WIDTH, ITEM_CLASSES, WIDTHS, item_class, streaming_pays
@@ -53,8 +54,8 @@ class OneHot(NamedTuple):
     ready_classes: int  # how many indices are contiguous bytes that need no check
     on: Attached
     off: Attached
-    line_of_byte: Attached = 0
-    class_of_byte: Attached = 0
+    line_of_byte: Attached = b""
+    class_of_byte: Attached = b""
     streams: int = 0
 
 

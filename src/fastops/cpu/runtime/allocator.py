@@ -1,11 +1,21 @@
-"""The malloc, calloc and free of `recycling.py`. A spare block holds its own size."""
+"""The malloc, calloc, free and timer of `recycling.py`. A spare block holds its own size."""
 
 from collections.abc import Callable
 
+from fastops.cpu.compiler.cpython import free_bell, new_bell, now, start_thread, wait_for
 from fastops.cpu.compiler.internals import helper
-from fastops.cpu.compiler.intrinsics import call, exchange, set_word, word
+from fastops.cpu.compiler.intrinsics import (
+    call,
+    exchange,
+    fence,
+    set_shared_word,
+    set_word,
+    shared_word,
+    word,
+)
 from fastops.cpu.runtime.recycling import (
     CALLOC,
+    DEADLINE,
     FREE,
     FRESH_BYTES,
     KEEPING,
@@ -15,6 +25,8 @@ from fastops.cpu.runtime.recycling import (
     SPARE,
     SPARE_BYTES,
 )
+
+LONGEST_WAIT = 250_000  # microseconds
 
 
 @helper
@@ -53,6 +65,41 @@ def release() -> Callable[..., int]:
             call(word(shelf, FREE), (0, block, size))
             block = 0
         _discard(shelf, exchange(shelf + 8 * SPARE, block))
+        fence()
+        if not shared_word(shelf + 8 * KEEPING):  # the timer ended meanwhile
+            _discard(shelf, exchange(shelf + 8 * SPARE, 0))
+        return 0
+
+    return run
+
+
+@helper
+def _stop_keeping(shelf: int) -> None:
+    set_shared_word(shelf + 8 * KEEPING, 0)
+    fence()
+    _discard(shelf, exchange(shelf + 8 * SPARE, 0))
+
+
+def timer() -> Callable[..., int]:
+    """A native thread, since Python's may be green, and cannot start while it exits."""
+
+    def run(shelf: int) -> int:
+        silent = new_bell()
+        if silent:
+            while (left := shared_word(shelf + 8 * DEADLINE) - now()) > 0:
+                wait_for(silent, min(left // 1000 + 1, LONGEST_WAIT))
+            free_bell(silent)
+        _stop_keeping(shelf)
+        return 0
+
+    return run
+
+
+def keep() -> Callable[..., int]:
+    def run(shelf: int, timer: int, nanoseconds: int) -> int:
+        set_shared_word(shelf + 8 * DEADLINE, now() + nanoseconds)
+        if not exchange(shelf + 8 * KEEPING, 1) and not start_thread(timer, shelf):
+            _stop_keeping(shelf)
         return 0
 
     return run

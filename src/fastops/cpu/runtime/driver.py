@@ -1,4 +1,4 @@
-"""The way from Python into a kernel, and the one parallel loop.
+"""The one parallel loop, which shares a kernel's tiles among a team of threads.
 
 A kernel is `kernel(arguments, operands, space, first_tile, end_tile)`, where `operands` holds the
 addresses of the call's arrays and `space` is a workspace. It returns one of `status.py`.
@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numba
-from numba import types
 
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
@@ -18,77 +17,42 @@ from fastops.cpu.compiler.intrinsics import (
     load,
     raise_to,
     record_bytes,
-    scratch,
+    set_shared_word,
     set_word,
     shared_word,
     static,
     word,
 )
 from fastops.cpu.compiler.target import LINE_BYTES
-from fastops.cpu.compiler.workspace import borrow, carver, give_back, space_in
-from fastops.cpu.runtime.launch import DATA_OFFSET, MAX_OPERANDS, SLOT_BITS, Header
-from fastops.cpu.runtime.status import DONE, NO_MEMORY
-from fastops.cpu.runtime.team import MAX_TEAM
+from fastops.cpu.compiler.workspace import borrow, give_back, space_in
+from fastops.cpu.runtime.launch import Header
+from fastops.cpu.runtime.pool import MAX_TEAM
+from fastops.cpu.runtime.status import DONE
+from fastops.cpu.runtime.threads import help_may_come, leave_pool, take_pool
 
 HEADER_BYTES = record_bytes(Header)
-OPERANDS_BYTES = 8 * MAX_OPERANDS
 MEMBER_LINES_BYTES = LINE_BYTES * MAX_TEAM
 # Tiles are claimed this many times per share: often enough to even out a stalled thread.
 CLAIMS_PER_SHARE = 16
-
-release_gil = types.ExternalFunction("PyEval_SaveThread", types.int64())
-acquire_gil = types.ExternalFunction("PyEval_RestoreThread", types.void(types.int64))
-python_int = types.ExternalFunction("PyLong_FromLongLong", types.int64(types.int64))
-# Numba's own functions would make the code uncacheable; these are what they call.
-get_team_size = types.ExternalFunction("get_num_threads", types.int64())
-set_team_size = types.ExternalFunction("set_num_threads", types.void(types.int32))
-
-
-def entry() -> Callable[..., int]:
-    """A METH_FASTCALL function, called as `entry(block, team, *arrays)`."""
-
-    def run(module: int, objects: int, count: int) -> int:
-        block, team = (
-            word(word(objects, 0) + DATA_OFFSET, 0),
-            word(word(objects, 1) + DATA_OFFSET, 0),
-        )
-        header, arrays = load(Header, block), scratch(OPERANDS_BYTES)
-        for slot in range(MAX_OPERANDS):
-            set_word(arrays, slot, 0)
-        for i in range(count - 2):
-            slot = header.slots >> SLOT_BITS * i & MAX_OPERANDS - 1
-            set_word(arrays, slot, word(word(objects, i + 2) + DATA_OFFSET, 0))
-        shelf = static(8)
-        borrowed = borrow(shelf)
-        if not borrowed:
-            return python_int(NO_MEMORY)
-        space = space_in(borrowed)
-        thread_state = release_gil() if header.releases_gil else 0
-        if word(team, 0):
-            status = call(word(team, 0), (block, arrays, space, word(team, 1)))
-        else:
-            status = call(header.kernel, (block + HEADER_BYTES, arrays, space, 0, header.tiles))
-        give_back(shelf, borrowed)
-        if header.releases_gil:
-            fence()  # only a call this large can have streamed
-            acquire_gil(thread_state)
-        return python_int(status)
-
-    return run
+WORK_PER_MEMBER = 128 << 10  # at least, or its part in the loop costs more than it saves
+STATUS, ALL_CLAIMED = 0, 8  # offsets in the line that a team shares
 
 
 @helper
-def _work(block: int, arrays: int, size: int, member: int, cursors: int, status: int) -> None:
+def _work(
+    block: int, arrays: int, size: int, member: int, cursors: int, shared: int, space: int
+) -> None:
     """Do this member's share of the tiles, then help with the others'.
 
     Shares are contiguous, so that two threads seldom fault on the same fresh huge page.
     """
-    header = load(Header, block)
-    shelf = static(MEMBER_LINES_BYTES) + member * LINE_BYTES
-    borrowed = borrow(shelf)
-    if not borrowed:
-        raise_to(status, NO_MEMORY)
+    if shared_word(shared + ALL_CLAIMED):
         return
+    header, shelf = load(Header, block), static(MEMBER_LINES_BYTES) + member * LINE_BYTES
+    borrowed = borrow(shelf) if member else 0
+    if member and not borrowed:  # the caller, which has a workspace, does this share
+        return
+    own_space = space_in(borrowed) if member else space
     claim = header.tiles // (size * CLAIMS_PER_SHARE) + 1
     for turn in range(size):
         owner = (member + turn) % size
@@ -98,33 +62,40 @@ def _work(block: int, arrays: int, size: int, member: int, cursors: int, status:
             first = start + fetch_add(cursors + owner * LINE_BYTES, claim)
             if first >= end:
                 break
-            last = min(first + claim, end)
-            operands = block + HEADER_BYTES, arrays, space_in(borrowed), first, last
+            operands = block + HEADER_BYTES, arrays, own_space, first, min(first + claim, end)
             failure = call(header.kernel, operands)
             if failure:
-                raise_to(status, failure)
-    give_back(shelf, borrowed)
+                raise_to(shared + STATUS, failure)
+    if member:
+        give_back(shelf, borrowed)
+    else:
+        set_shared_word(shared + ALL_CLAIMED, 1)
     fence()
 
 
 @partial(helper, parallel=True)
-def _in_parallel(block: int, arrays: int, size: int, cursors: int, status: int) -> None:
+def _in_parallel(block: int, arrays: int, size: int, cursors: int, shared: int, space: int) -> None:
     for member in numba.prange(size):
-        _work(block, arrays, size, numba.int64(member), cursors, status)
+        _work(block, arrays, size, numba.int64(member), cursors, shared, space)
 
 
 def team() -> Callable[..., int]:
-    carve = carver(MEMBER_LINES_BYTES, 8)
-
-    def run(block: int, arrays: int, space: int, size: int) -> int:
-        cursors, status = carve(space)
-        set_word(status, 0, DONE)
-        for member in range(size):
-            set_word(cursors + member * LINE_BYTES, 0, 0)
-        callers_size = get_team_size()
-        set_team_size(size)
-        _in_parallel(block, arrays, size, cursors, status)
-        set_team_size(callers_size)
-        return word(status, 0)
+    def run(block: int, arrays: int, space: int) -> int:
+        header = load(Header, block)
+        size = min(header.threads, header.tiles, header.work // WORK_PER_MEMBER)
+        has_pool = take_pool(header.work)
+        if has_pool and help_may_come():
+            cursors, shared = static(MEMBER_LINES_BYTES), static(LINE_BYTES)
+            set_word(shared + STATUS, 0, DONE)
+            set_word(shared + ALL_CLAIMED, 0, 0)
+            for member in range(size):
+                set_word(cursors + member * LINE_BYTES, 0, 0)
+            _in_parallel(block, arrays, size, cursors, shared, space)
+            status = word(shared + STATUS, 0)
+        else:
+            status = call(header.kernel, (block + HEADER_BYTES, arrays, space, 0, header.tiles))
+        if has_pool:
+            leave_pool()
+        return status
 
     return run

@@ -1,23 +1,21 @@
 """Binds a kernel to its arguments, and gives Python a cheap way to call it."""
 
-import ctypes
-from array import array
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
+from types import MethodType
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.lib.array_utils import byte_bounds
-from numpy.typing import NDArray
 
-from fastops.cpu.runtime import team
+from fastops.cpu.runtime import pool
+from fastops.cpu.runtime.blocks import Block, pack
 from fastops.cpu.runtime.library import Kernel
-from fastops.system import memory
+from fastops.cpu.runtime.native import builtin
+from fastops.system import cores, memory
 
 Launch = Callable[..., int]  # takes a call's arrays; returns a status
-Attached = Any  # bytes when a block is made, and their address inside a kernel
 
-ENTRY = Kernel("runtime.driver.entry")
+LAUNCH = Kernel("runtime.entries.launch")
 
 # Work is counted in bytes of memory traffic. Less than this takes about 10 µs on one core,
 # and waking other threads would cost more than they save.
@@ -26,8 +24,6 @@ PARALLEL_WORK = 512 << 10
 GIL_FREE_WORK = 32 << 10
 STREAMED_ALIGNMENT = 16  # NumPy's own. Streaming whole elements from a misaligned start crashes.
 
-DATA_OFFSET = object.__basicsize__  # of the data pointer in NumPy's array struct
-METH_FASTCALL = 0x80
 MAX_OPERANDS, SLOT_BITS = 8, 4
 
 
@@ -40,6 +36,9 @@ class Job(NamedTuple):
     tiles: int
     work: int
     streams: bool = False  # whether `arguments.streams` pays, for a result in resident pages
+    inner: tuple[
+        Any, ...
+    ] = ()  # the arguments of a kernel that this one calls, which follow its own
 
 
 class Header(NamedTuple):
@@ -47,8 +46,10 @@ class Header(NamedTuple):
 
     kernel: int
     tiles: int
-    releases_gil: int
+    work: int
     slots: int  # for each of the call's arrays, its place in the record of operands
+    driver: int  # the parallel loop, or 0
+    threads: int
 
 
 def bind(job: Job | Launch, operands: tuple[str, ...]) -> Launch:
@@ -57,11 +58,21 @@ def bind(job: Job | Launch, operands: tuple[str, ...]) -> Launch:
         return job
     if job.streams:
         return _streaming_if_resident(job._replace(streams=False), operands)
-    slots = sum(job.arrays._fields.index(name) << SLOT_BITS * i for i, name in enumerate(operands))
-    block = _pack((Header(job.kernel, job.tiles, job.work >= GIL_FREE_WORK, slots), job.arguments))
-    if job.work >= PARALLEL_WORK and job.tiles > 1:
-        return partial(team.run, _entry(), block, job.work)
-    return partial(_entry(), block, team.ALONE)
+    threads = min(cores.limit(), pool.MAX_TEAM)
+    # The pieces of a length have at most twice the work of their longest.
+    driver = pool.driver() if threads > 1 and 2 * job.work >= PARALLEL_WORK else 0
+    header = Header(job.kernel, job.tiles, job.work, _slots(job.arrays, operands), driver, threads)
+    return MethodType(builtin(LAUNCH.name), pack(header, job.arguments, *job.inner))
+
+
+@cache
+def _slots(arrays: Any, operands: tuple[str, ...]) -> int:
+    return sum(arrays._fields.index(name) << SLOT_BITS * i for i, name in enumerate(operands))
+
+
+def block_of(launch: Launch) -> Block | None:
+    """None unless the launch is one kernel, with no Python around it."""
+    return getattr(launch, "__self__", None)
 
 
 def _streaming_if_resident(job: Job, operands: tuple[str, ...]) -> Launch:
@@ -75,54 +86,3 @@ def _streaming_if_resident(job: Job, operands: tuple[str, ...]) -> Launch:
         return (streamed if streams else cached)(*arrays)
 
     return launch
-
-
-def _flatten(fields: tuple[Any, ...], words: list[int], attached: dict[int, bytes]) -> None:
-    for field in fields:
-        if isinstance(field, tuple):
-            _flatten(field, words, attached)
-        elif type(field) is bytes:
-            attached[len(words)] = field
-            words.append(0)
-        else:
-            words.append(field)
-
-
-def _pack(fields: tuple[Any, ...]) -> NDArray[np.int64]:
-    """Lay named fields out as 64-bit words. Attached bytes go behind them, in the same array."""
-    words: list[int] = []
-    attached: dict[int, bytes] = {}
-    _flatten(fields, words, attached)
-    block = array("q", words)
-    for word, content in attached.items():
-        block[word] = 8 * len(block)
-        block.frombytes(content + bytes(-len(content) % 8))
-    address = block.buffer_info()[0]
-    for word in attached:
-        block[word] += address
-    return np.frombuffer(block, np.int64)
-
-
-class _MethodDef(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    )
-
-
-_method = _MethodDef(b"fastops_kernel", None, METH_FASTCALL, None)
-
-
-@cache
-def _entry() -> Callable[..., int]:
-    """The compiled entry point as a built-in function: a tenth of a ctypes call's cost."""
-    probe = np.empty(1)
-    if ctypes.c_void_p.from_address(id(probe) + DATA_OFFSET).value != probe.ctypes.data:
-        raise RuntimeError("fastops needs CPython and NumPy's usual array struct")
-    _method.function = ENTRY.address()
-    signature = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)
-    new_builtin = signature(("PyCFunction_NewEx", ctypes.pythonapi))
-    entry: Callable[..., int] = new_builtin(ctypes.addressof(_method), None, None)
-    return entry

@@ -1,9 +1,10 @@
 """Turns a variant of a kernel into an address, from memory, from disk or by compiling it."""
 
+import ctypes
 import importlib
 import logging
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from llvmlite import binding as llvm
 
@@ -14,6 +15,7 @@ from fastops.system import loading
 log = logging.getLogger("fastops")
 
 Variant = tuple[int | str, ...]
+T = TypeVar("T")
 
 
 class Linked(NamedTuple):
@@ -22,7 +24,14 @@ class Linked(NamedTuple):
     address: int
 
 
-_engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
+def forever(value: T) -> T:
+    """For what native threads and arrays may still use while Python takes its modules apart."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+    return value
+
+
+publish = llvm.add_symbol  # gives an address a name, for `address_of` in a kernel
+_engine = forever(llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine()))
 _linked: dict[tuple[str, Variant], Linked] = {}
 
 
@@ -31,6 +40,10 @@ class Kernel(NamedTuple):
 
     name: str
     variants: Sequence[Variant] = ((),)
+    layer: Mapping[str, "Kernel"] | None = None  # the threading layer, if it has a `prange`
+
+    def is_loaded(self) -> bool:
+        return (self.name, ()) in _linked
 
     def address(self, *variant: int | str) -> int:
         key = self.name, variant
@@ -50,7 +63,8 @@ class Kernel(NamedTuple):
 
         module, _, factory = self.name.rpartition(".")
         function = getattr(importlib.import_module(f"fastops.cpu.{module}"), factory)(*variant)
-        return internals.optimised(symbol, function, may_call_numba=factory == "team")
+        layer = {name: kernel.name for name, kernel in (self.layer or {}).items()}
+        return internals.optimised(symbol, function, layer)
 
 
 @loading.step

@@ -4,13 +4,11 @@ Fresh pages are faulted in and cleared by the system, which can take longer than
 This is a NumPy allocator (NEP 49), so results are ordinary arrays that own their data.
 """
 
-import contextlib
 import contextvars
 import ctypes
 import math
 import mmap
 import os
-import threading
 import time
 from collections.abc import Callable
 from ctypes import PYFUNCTYPE, c_char_p, c_int64, c_void_p, py_object, pythonapi
@@ -19,7 +17,8 @@ from typing import Any
 
 from numpy._core import multiarray
 
-from fastops.cpu.runtime.library import Kernel
+from fastops.cpu.runtime.library import Kernel, forever
+from fastops.cpu.runtime.native import capsule_pointer, numpy_api
 from fastops.plan.base import DType, Shape
 
 # glibc reuses smaller blocks by itself. It maps fresh pages for one that rounds up to 32 MiB.
@@ -29,8 +28,9 @@ MAX_SPARE_BYTES = 512 << 20
 # Calls that are further apart than this spend no more than a few percent of the time in faults.
 HOLD_SECONDS = 0.25
 
-KERNELS = ACQUIRE, ACQUIRE_ZEROS, RELEASE = tuple(
-    Kernel(f"runtime.allocator.{name}") for name in ("acquire", "acquire_zeros", "release")
+KERNELS = ACQUIRE, ACQUIRE_ZEROS, RELEASE, TIMER, KEEP = tuple(
+    Kernel(f"runtime.allocator.{name}")
+    for name in ("acquire", "acquire_zeros", "release", "timer", "keep")
 )
 SET_HANDLER, DEFAULT_HANDLER = 304, 306  # places in NumPy's C API table
 CAPSULE_NAME = b"mem_handler"
@@ -47,8 +47,8 @@ class _Handler(ctypes.Structure):
 
 
 # The words that the allocator's functions share. The last four are NumPy's own functions.
-SPARE, SPARE_BYTES, KEEPING, MALLOC, CALLOC, REALLOC, FREE = range(7)
-_shelf = (c_int64 * 7)()
+SPARE, SPARE_BYTES, KEEPING, DEADLINE, MALLOC, CALLOC, REALLOC, FREE = range(8)
+_shelf = forever((c_int64 * 8)())
 _last_call = -math.inf
 
 
@@ -66,17 +66,9 @@ def allocate(make: Callable[[Shape, DType], Any], shape: Shape, dtype: DType) ->
     if _last_call - previous > HOLD_SECONDS or multiarray.get_handler_name() != "default_allocator":
         return make(shape, dtype)
     context = _context()
-    if not _shelf[KEEPING]:
-        with contextlib.suppress(RuntimeError):  # no thread can start, so nothing is kept
-            threading.Thread(target=_keep_while_busy, name="fastops-spare", daemon=True).start()
+    keep = PYFUNCTYPE(None, c_void_p, c_void_p, c_int64)(KEEP.address())
+    keep(_shelf, TIMER.address(), int(HOLD_SECONDS * 1e9))
     return context.copy().run(make, shape, dtype)
-
-
-def _keep_while_busy() -> None:
-    _shelf[KEEPING] = True
-    while (left := _last_call + HOLD_SECONDS - time.monotonic()) > 0:
-        time.sleep(left)
-    _stop_keeping()
 
 
 def _stop_keeping() -> None:
@@ -89,10 +81,8 @@ def _stop_keeping() -> None:
 @cache
 def _context() -> contextvars.Context:
     """NumPy keeps its allocator in a context variable, so other arrays never meet this one."""
-    unwrap = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
     wrap = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", pythonapi))
-    api = ctypes.cast(unwrap(multiarray._ARRAY_API, None), ctypes.POINTER(c_void_p))
-    default = unwrap(py_object.from_address(api[DEFAULT_HANDLER]), CAPSULE_NAME)
+    default = capsule_pointer(py_object.from_address(numpy_api[DEFAULT_HANDLER]), CAPSULE_NAME)
     handler = _Handler.from_buffer_copy(_Handler.from_address(default))
     if handler.context is not None:  # the kernels call NumPy's functions without one
         return contextvars.Context()
@@ -101,9 +91,9 @@ def _context() -> contextvars.Context:
     handler.malloc = ACQUIRE.address()
     handler.calloc = ACQUIRE_ZEROS.address()
     handler.free = RELEASE.address()
-    pythonapi.Py_IncRef(py_object((handler, _shelf, CAPSULE_NAME)))  # arrays can outlive modules
+    forever((handler, CAPSULE_NAME))
     context = contextvars.Context()
-    set_handler = PYFUNCTYPE(py_object, py_object)(api[SET_HANDLER])
+    set_handler = PYFUNCTYPE(py_object, py_object)(numpy_api[SET_HANDLER])
     context.run(set_handler, wrap(ctypes.addressof(handler), CAPSULE_NAME, None))
     return context
 

@@ -1,11 +1,13 @@
 """Describes to the kernels how indices or keys are read, and how a block of them becomes rows."""
 
+from functools import cache
 from typing import NamedTuple
 
 from fastops.cpu.compiler.target import LINE_BYTES
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.shared.elements import WIDTHS
 from fastops.cpu.shared.tiles import Walk, walk
+from fastops.plan.base import DType
 from fastops.plan.gather import Rows
 from fastops.plan.indices import Indices
 from fastops.plan.table import SEED
@@ -42,9 +44,15 @@ class Resolver(NamedTuple):
     top_bit_misses: int = 0
 
 
+@cache
+def type_name(dtype: DType) -> str:
+    """NumPy works it out in Python, each time."""
+    return dtype.name
+
+
 def reader(indices: Indices, width: int = 8) -> Reader:
     *rows, run = padded(indices.window, 1)
-    read = READ.address(indices.dtype.name, width)
+    read = READ.address(type_name(indices.dtype), width)
     return Reader(read, walk(tuple(rows)), run, not indices.dtype.isnative)
 
 

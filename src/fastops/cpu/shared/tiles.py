@@ -1,10 +1,9 @@
 """Cuts a window into tiles, and describes them to the kernels' walker."""
 
-from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fastops.cpu.runtime.launch import Attached
+from fastops.cpu.runtime.blocks import Attached, as_words
 from fastops.plan.window import Window
 
 WHOLE = 2**62  # a block that covers any axis
@@ -36,14 +35,14 @@ class Walk(NamedTuple):
 
 def walk(window: Window, cuts: Sequence[Cut] = ()) -> Walk:
     """Tiles in the window's order. Along an axis with no cut, a tile has one position."""
-    blocks = {axis % len(window): (block, i) for i, (axis, block) in enumerate(cuts)}
-    steps, total = [], 1
-    for axis, (extent, source, target) in enumerate(window):
+    blocks = [(1, -1)] * len(window)
+    for i, (axis, block) in enumerate(cuts):
+        blocks[axis] = block, i
+    words: list[int] = []
+    rank, total = 0, 1
+    for (extent, source, target), (block, cut) in zip(window[::-1], blocks[::-1], strict=True):
         if extent != 1:
-            block, cut = blocks.get(axis, (1, -1))
             tiles = -(-extent // block)
-            steps.append(Step(tiles, block, extent, cut, source, target))
-            total *= tiles
-    return Walk(
-        array("q", [word for step in reversed(steps) for word in step]).tobytes(), len(steps), total
-    )
+            words += tiles, block, extent, cut, source, target  # a Step
+            rank, total = rank + 1, total * tiles
+    return Walk(as_words(words), rank, total)

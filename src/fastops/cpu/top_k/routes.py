@@ -67,10 +67,10 @@ class TopK(NamedTuple):
     pitch: int = 0  # from one field of a rank to the next
 
 
-def _arguments(plan: TopKPlan, axis: int, tile_rows: int) -> TopK:
+def _arguments(plan: TopKPlan, axis: int, tile_rows: int, **more: int) -> TopK:
     rows, stage = padded(plan.rows, 1), STAGE.address(plan.ordering.width)
     tiles = walk(rows, [Cut(axis, tile_rows)])
-    return TopK(plan.ordering, plan.k, tiles, rows[axis], plan.run, plan.parts, stage)
+    return TopK(plan.ordering, plan.k, tiles, rows[axis], plan.run, plan.parts, stage, **more)
 
 
 def _rows(plan: TopKPlan, length: int) -> TopK:
@@ -79,7 +79,10 @@ def _rows(plan: TopKPlan, length: int) -> TopK:
     vectors = min(max(math.isqrt(length // plan.k) // 2, 1), MAX_BLOCK_BYTES // VECTOR_BYTES)
     block, stages = vectors * VECTOR_BYTES // width, needs_staging(run, plan.ordering)
     tile_rows = even_block(rows[-1].extent, TILE_BYTES // (length * width + 256))
-    return _arguments(plan, -1, tile_rows)._replace(
+    return _arguments(
+        plan,
+        -1,
+        tile_rows,
         fetched_bytes=0 if stages or length * width <= CACHED_BYTES else block * width,
         block=block,
         capacity=min(2 * plan.k + 1024, length) + block,
@@ -106,8 +109,14 @@ def _columns(plan: TopKPlan, length: int) -> TopK:
         rows = min(rows, max(L1_BYTES // 2 // length, VECTOR_BYTES) // width)
         fetched = abs(rows * lane.source) // length
         ahead, step = rows * lane.source, fetched - run.source
-    return _arguments(plan, axis, rows)._replace(
-        fetched_bytes=min(fetched, 2 * COLUMN_BYTES), ahead=ahead, ahead_step=step, pitch=pitch
+    return _arguments(
+        plan,
+        axis,
+        rows,
+        fetched_bytes=min(fetched, 2 * COLUMN_BYTES),
+        ahead=ahead,
+        ahead_step=step,
+        pitch=pitch,
     )
 
 
@@ -158,8 +167,10 @@ def _route(
     def launch_of(plan: TopKPlan) -> Job | Launch:
         parts, order = _parts(plan), plan.ordering
         first, second = plan.split(parts) if parts > 1 else (plan, None)
-        arguments = describe(first, -(-plan.run.extent // parts))
-        address, work = kernel.address(order.width, order.floating), cost(plan) * BYTES_PER_CYCLE
+        length = -(-plan.run.extent // parts)
+        arguments = describe(first, length)
+        address = kernel.address(order.width, order.floating)
+        work = size(plan.rows) * parts * cost_of_part(plan, length) * BYTES_PER_CYCLE
         job = Job(address, Arrays, arguments, arguments.rows.tiles * parts, int(work))
         if second is None:
             return job
