@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from processes import SUPPORT
+from processes import ROOT, SUPPORT
 
 pytestmark = [
     pytest.mark.long,
@@ -22,7 +22,13 @@ def simulate(tmp_path, *arguments):
     log = tmp_path / "oclgrind.log"
     command = ["oclgrind", "--data-races", "--log", log, sys.executable, *arguments]
     environment = {name: value for name, value in os.environ.items() if name != "PYOPENCL_CTX"}
-    done = subprocess.run(command, cwd=SUPPORT, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command,
+        cwd=SUPPORT,
+        env=environment | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stderr
     assert "Oclgrind" in done.stdout
     return log.read_text()

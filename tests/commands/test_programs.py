@@ -1,9 +1,12 @@
 """The command line and the examples, as users run them."""
 
+import numpy as np
 import pytest
 from skimage import io
 
 import fastops as fo
+from comparison import service as load
+from examples import service
 from fastops.commands import check
 
 from processes import ROOT, finish, start
@@ -43,3 +46,14 @@ def test_photograph(tmp_path, options, request):
 @pytest.mark.large
 def test_example(name):
     assert " ms, NumPy " in finish(start(ROOT / f"examples/{name}.py"))
+
+
+def test_the_service_answers_as_numpy_and_pandas_do():
+    pytest.importorskip("gunicorn")
+    rank = service.with_pandas()
+    with load.serving("fastops") as port:
+        for ids in load.requests(0, 30):
+            items, actions = np.frombuffer(load.ask(port, ids)[0], "<i8").reshape(2, -1)
+            # Unknown items all score 0, and NumPy orders ties as it likes.
+            known = np.isin(items, service.item_ids)
+            assert (np.array(rank(ids))[:, known] == [items[known], actions[known]]).all()

@@ -115,7 +115,7 @@ def test_a_forked_child_has_threads_of_its_own_within_its_affinity():
         import exercise
         def child(cores):
             os.sched_getaffinity = lambda _: range(cores)
-            print(len(helpers(cores - 1)), fo.get_num_threads())
+            print(len(helpers(min(cores, 4) - 1)), fo.get_num_threads())
         large_call()
         for cores in 1, 7:
             exercise.in_forked_child(lambda: child(cores))

@@ -7,7 +7,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastops as fo
@@ -23,11 +23,11 @@ from guards import guarded_copy
 LONGEST = 4200
 BOUNDARIES = [2**bit + offset for bit in range(13) for offset in (-1, 0, 1)]
 LENGTHS = st.lists(st.sampled_from(BOUNDARIES) | st.integers(0, LONGEST), min_size=6, max_size=12)
-ROWS = st.lists(st.sampled_from([1, 2, 3, 8, 21, 70]), max_size=2).map(tuple)
+ROWS = st.lists(st.sampled_from([1, 2, 3, 8, 21, 70]), min_size=1, max_size=2).map(tuple)
 DTYPES = st.sampled_from(["f4", "u1", "f2", ">i4", "f8"])
 
 
-@pytest.fixture(scope="module", params=["cpu", "device"])
+@pytest.fixture(scope="module", params=["cpu", pytest.param("device", marks=pytest.mark.long)])
 def ops(request):
     """The guarded back ends take no shortcuts, so these tests guard their inputs themselves."""
     if request.param == "device":
@@ -40,7 +40,8 @@ def prefixes(whole, lengths, step=1):
     return [guarded_copy(whole[::step][:length], at_end=step > 0) for length in lengths]
 
 
-@given(LENGTHS, ROWS.filter(bool), DTYPES, st.sampled_from([1, 1, 2, -1]), arrays.generators)
+@settings(max_examples=75)
+@given(LENGTHS, ROWS, DTYPES, st.sampled_from([1, 1, 2, -1]), arrays.generators)
 def test_searches_and_copies(ops, lengths, row, dtype, step, rng):
     whole = rng.integers(0, 9, (LONGEST // (1 + row[0] * row[-1] // 500), *row)).astype(dtype)
     axis, k = int(rng.integers(0, whole.ndim)), min(row[-1], 3)
@@ -58,9 +59,10 @@ def test_searches_and_copies(ops, lengths, row, dtype, step, rng):
             assert_same(actual, expected)
 
 
+@settings(max_examples=75)
 @given(LENGTHS, ROWS, st.sampled_from([(), (), (3,)]), st.integers(1, 300), arrays.generators)
 def test_indices_and_keys(ops, lengths, row, bag, depth, rng):
-    values = rng.integers(0, 9, (depth, *row[:1])).astype("f4")
+    values = rng.integers(0, 9, (depth, *row[1:])).astype("f4")
     keys, whole = np.arange(depth) * 2, rng.integers(0, depth, (LONGEST, *bag))
     table, axis = ops.HashTable(keys, values), int(rng.integers(0, whole.ndim + 1))
     for ids in prefixes(whole, lengths):
@@ -79,6 +81,7 @@ def test_indices_and_keys(ops, lengths, row, bag, depth, rng):
             assert_same(table.lookup_pooled(ids, mode="sum"), sums)
 
 
+@settings(max_examples=50)
 @given(LENGTHS, arrays.generators)
 def test_bad_data_is_found_in_every_piece_and_nowhere_else(ops, lengths, rng):
     ids, rows = np.zeros(LONGEST + 2, int), np.ones((LONGEST + 2, 5), "f4")

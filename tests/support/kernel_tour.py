@@ -115,6 +115,24 @@ def run(queue=None):
         assert_same(fo.to_host(fo.top_k(there(x), k).indices), reference.top_k(x, k, -1, "largest"))
 
 
+def shortened_calls():
+    """All but the first length of each class run the launch of a longer one."""
+    rng = np.random.default_rng(0)
+    for length in 100, 67, 90:
+        x, ids = rng.random((length, 3, 5), "f4"), rng.integers(0, 40, length)
+        there, table = fo.to_device(x), fo.HashTable(np.arange(40), x[:40, 0]).to_device()
+        for actual, expected in [
+            *((fo.argmax(there, axis), x.argmax(axis)) for axis in (1, 2)),
+            (fo.argmax(fo.to_device(x.repeat(20, 2)), 2), 20 * x.argmax(2)),
+            (fo.top_k(there, 1).indices, x.argmax(2, keepdims=True)),
+            (fo.one_hot(fo.to_device(ids), 40), np.eye(40, dtype="f4")[ids]),
+            (fo.take(there[:40], fo.to_device(ids), 0), x[ids]),
+            (table.lookup(ids).values, x[ids, 0]),
+            (table.lookup_pooled(ids[:, None], mode="sum"), x[ids, 0]),
+        ]:
+            assert_same(fo.to_host(actual), expected)
+
+
 def without_recycling():
     """The recycler rounds buffers up, which would hide an overrun."""
     queues.state_of(device.default_queue()).recycler = None
@@ -157,5 +175,6 @@ def join_in_three_levels():
 if __name__ == "__main__":
     without_recycling()
     run()
+    shortened_calls()
     join_in_three_levels()
     print("toured", device.default_device().name)

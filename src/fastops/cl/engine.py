@@ -50,6 +50,9 @@ ROUTES: dict[type[Plan], routes.Routes] = {
 }
 
 
+_route_for = routes.Chooser(ROUTES)
+
+
 class _NotShortenedError(Exception):
     """The route needs a plan for the exact length."""
 
@@ -58,7 +61,7 @@ class _NotShortenedError(Exception):
 def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[routes.Route, Launch]:
     """Binds for ever smaller limits until every kernel fits."""
     call = plan, device, dict(zip(plan.operands, offsets, strict=True))
-    route = routes.choose(ROUTES[type(plan)], *call)
+    route = _route_for(*call, setting=(device, offsets))
     try:
         return route, route.bind(*call)
     except DoesNotFitError as error:
@@ -70,7 +73,9 @@ def _launch_for(plan: Plan, device: Device, *offsets: int) -> tuple[routes.Route
     return _launch_for(plan, device._replace(group=group, local_bytes=local_bytes), *offsets)
 
 
-forget_launches = _launch_for.cache_clear
+def forget_launches() -> None:
+    _launch_for.cache_clear()
+    _route_for.forget()
 
 
 def _reporting_failures(function: Function) -> Function:

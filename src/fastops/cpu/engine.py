@@ -21,7 +21,7 @@ from fastops.cpu.top_k import routes as top_k
 from fastops.errors import BadDataError
 from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import CACHED_PLANS, DType, Plan, remember
+from fastops.plan.base import CACHED_PLANS, DType, Plan
 from fastops.plan.copy import CopyPlan
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
@@ -65,18 +65,7 @@ def cache_folders() -> list[str]:
     return list(map(str, store.FOLDERS))
 
 
-# By the likeness of plans. Weighing the routes can take longer than a small call.
-_remembered: dict[object, routes.Route] = {}
-
-
-def _route_for(plan: Plan) -> routes.Route:
-    likeness = plan.likeness
-    route = _remembered.get(likeness)
-    if route is None or not route.applies(plan):
-        route = routes.choose(ROUTES[type(plan)], plan)
-        if likeness:
-            remember(_remembered, likeness, route)
-    return route
+_route_for = routes.Chooser(ROUTES)
 
 
 def route_of(plan: Plan) -> str:
@@ -92,7 +81,7 @@ def _launch_for(plan: Plan) -> launch.Launch:
 
 def forget_launches() -> None:
     _launch_for.cache_clear()
-    _remembered.clear()
+    _route_for.forget()
 
 
 cores.on_change.append(forget_launches)

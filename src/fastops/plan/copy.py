@@ -19,7 +19,12 @@ class CopyPlan(Plan):
     offset: int  # of the first item in x
 
     def _likeness(self) -> object:
-        return (self.item, outline(self.window)) if self.largest_bytes <= SMALL_BYTES else None
+        window, nbytes = self.window, self.largest_bytes
+        dense = not window or (window[-1].target, window[0].extent * window[0].target) == (
+            self.item,
+            nbytes,
+        )
+        return (self.item, dense, outline(window)) if nbytes <= SMALL_BYTES else None
 
 
 class Masks(NamedTuple):

@@ -1,7 +1,9 @@
 """A route is one way to run a kind of plan. Each operator of each back end has a table of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+
+from fastops.plan.base import Plan, remember
 
 
 def always(*call: Any) -> bool:
@@ -46,3 +48,21 @@ def choose(routes: Routes, *call: Any) -> Route:
     """The cheapest that applies, and of equals the first."""
     offered = [route for route in routes if route.applies(*call)]
     return offered[0] if len(offered) == 1 else min(offered, key=lambda route: route.cost(*call))
+
+
+class Chooser:
+    """Keeps to its choice for plans that are alike: weighing can take longer than a small call."""
+
+    def __init__(self, tables: Mapping[type[Plan], Routes]) -> None:
+        self._tables = tables
+        self._chosen: dict[object, Route] = {}
+        self.forget = self._chosen.clear
+
+    def __call__(self, plan: Plan, *rest: Any, setting: object = None) -> Route:
+        """`setting` stands for the rest of the call."""
+        route = self._chosen.get(key := (plan.likeness, setting))
+        if route is None or not route.applies(plan, *rest):
+            route = choose(self._tables[type(plan)], plan, *rest)
+            if plan.likeness:
+                remember(self._chosen, key, route)
+        return route

@@ -24,13 +24,13 @@ KERNEL short_rows(IN(x), OUT(values), OUT(indices), OUT(error_flag), ARGUMENTS) 
     const int me = get_local_id(0), length = a.run.extent, stride = abs(STEP_BYTES);
     idx outer = get_group_id(0), start = peel(&outer, a.segments) * (idx)a.block;
     const idx result = outer * (idx)lane.extent.value + start;
-    if (result >= a.results) return;
-    const int rows = min(min((idx)a.block, (idx)lane.extent.value - start), (idx)a.results - result);
+    // A group past a shortened call's end has no rows. PoCL miscompiles a return before a barrier.
+    const int rows = clamp((idx)a.results - result, (idx)0, min((idx)a.block, (idx)lane.extent.value - start));
     Offsets at = LOCATE(a.kept, result);
 
     global const uchar *source = x + a.reduced_offset + at.source;
     const int low = (size_t)source % 16;
-    const int high = low + (rows - 1) * (int)lane.source + (length - 1) * stride + WIDTH;
+    const int high = rows > 0 ? low + (rows - 1) * (int)lane.source + (length - 1) * stride + WIDTH : 0;
     const int first_whole = low > 0, last_whole = high / 16 - 1;
     for (int i = first_whole + me; i <= last_whole; i += BATCH * GROUP) {
         uint4 batch[BATCH];

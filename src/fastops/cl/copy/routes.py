@@ -175,8 +175,9 @@ def _words(plan: CopyPlan, device: Device, offsets: Offsets) -> Launch:
         return -(-max(device.group * word // axis.target, 1) // multiple) * multiple
 
     # The innermost axis that seldom ends within a work-item's hops, or else the best there is.
-    axis = max(reversed(window), key=lambda a: min(a.extent / steps_per_hop(a), 16 * repeats))
-    steps, units = steps_per_hop(axis), size(window)
+    hops = [(axis, steps_per_hop(axis)) for axis in reversed(window)]
+    axis, steps = max(hops, key=lambda hop: min(hop[0].extent / hop[1], 16 * repeats))
+    units = size(window)
     hop = steps * axis.target // word
     period = divisor(axis.extent * axis.target // unit)
     arguments = Words(

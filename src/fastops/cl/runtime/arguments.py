@@ -80,6 +80,8 @@ def _append(field: Any, words: list[int], ranks: list[int]) -> None:
         words.append(field & WORD_MASK)
     elif type(field) is Divisor:
         words += field
+    elif type(field) is Dimension:
+        words += *field.extent, field.source & WORD_MASK, field.target & WORD_MASK
     else:
         if type(field) is tuple:
             ranks.append(len(field))

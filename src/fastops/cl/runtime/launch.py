@@ -66,8 +66,12 @@ def bind(
     items: int,
     reach: int,
     language: str = PORTABLE,
+    items_are_counted: bool = False,
 ) -> Launch:
-    """`items` work-items are launched. No offset or count in the kernel exceeds `reach`."""
+    """`items` work-items are launched. No offset or count in the kernel exceeds `reach`.
+
+    A shortened call launches them all, unless they are a `Count` too.
+    """
     words: list[int] = []
     ranks: list[int] = []
     counts = flatten(arguments, words, ranks)
@@ -95,10 +99,15 @@ def bind(
         kernel, arrays = usual, list(map(operands.get, names))
         if call.has_svm:  # NVIDIA's driver refuses a buffer where a kernel once had a pointer
             kernel = _kernel(built, block_bytes, *(x is not None and is_svm(x) for x in arrays))
+        grid = (
+            (items // call.share[1] * call.share[0],)
+            if call.share and items_are_counted
+            else everyone
+        )
         with kernel.lock:
             kernel.set_arguments(arrays, block_for(*call.share) if call.share else block)
             done = cl.enqueue_nd_range_kernel(
-                call.queue, kernel.handle, everyone, group, None, call.events
+                call.queue, kernel.handle, grid, group, None, call.events
             )
         call.events = [done]
 

@@ -13,7 +13,6 @@ KERNEL deal(IN(x), IN(origins), OUT(values), OUT(indices), ARGUMENTS) {
     const int me = get_local_id(0), k = a.k;
     idx row = get_group_id(0);
     const idx part = peel(&row, a.parts), stride = LANES > 1 ? VECTOR_BYTES : a.run.source;
-    if (row >= a.row_count) return;
     const Offsets at = LOCATE(a.rows, row);
     const idx first = part * (idx)a.part_vectors;
     const int vectors = part + 1 < a.parts.value ? a.part_vectors : a.run.extent / LANES - first;

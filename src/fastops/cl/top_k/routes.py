@@ -71,7 +71,8 @@ def _bind(plan: TopKPlan, device: Device, file: str, macros: dict[str, int], ite
         vectors,
     )
     farthest = reach((*plan.rows, run), order.width) * (8 if "origins" in plan.inputs else 1)
-    return bind(device, file, macros, arguments, items, max(farthest, plan.results[1].nbytes))
+    farthest, has_no_guard = max(farthest, plan.results[1].nbytes), file == "top_k/hands"
+    return bind(device, file, macros, arguments, items, farthest, items_are_counted=has_no_guard)
 
 
 def _has_many_rows(plan: TopKPlan, device: Device, _: Offsets) -> bool:

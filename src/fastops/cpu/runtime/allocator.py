@@ -86,8 +86,10 @@ def timer() -> Callable[..., int]:
     def run(shelf: int) -> int:
         silent = new_bell()
         if silent:
-            while (left := shared_word(shelf + 8 * DEADLINE) - now()) > 0:
+            left = 1
+            while left > 0:
                 wait_for(silent, min(left // 1000 + 1, LONGEST_WAIT))
+                left = shared_word(shelf + 8 * DEADLINE) - now()
             free_bell(silent)
         _stop_keeping(shelf)
         return 0
