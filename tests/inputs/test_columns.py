@@ -116,7 +116,7 @@ def test_strings_are_compared_whole():
 def test_equal_hashes_never_make_equal_keys(monkeypatch):
     """With seed 0, the hash of a string whose first 8 bytes are NUL ignores the next 8."""
     twins = [b"\0" * 8 + b"one", b"\0" * 8 + b"two"]
-    monkeypatch.setattr(keys_module, "SEED", 0)
+    monkeypatch.setattr(keys_module, "FIRST_SEED", 0)
     table = fo.HashTable(twins[:1])
     assert table._keys.seed == 0
     assert table.find(twins).tolist() == [0, -1]

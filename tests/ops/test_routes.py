@@ -26,7 +26,8 @@ def axis_of(draw, x):
 
 
 def labels(draw, count, **options):
-    shape = draw(arrays.shapes(max_rank=2, most=300, empty=False, **options))
+    shapes = arrays.shapes(max_rank=2, most=300, empty=False, **options)
+    shape = draw(shapes | st.sampled_from([(13, 7), (3, 70)]))
     numbers = draw(arrays.generators).integers(0, count, shape)
     return draw(arrays.layouts(numbers.astype(draw(st.sampled_from(["i8", "i4", "u2"])))))
 
@@ -45,13 +46,16 @@ def copy(ops, draw):
 
 
 def gather(ops, draw):
+    """Tables work out their short cuts for any number of lookups here."""
     x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=1, max_rank=3, most=SMALL, empty=False))
     axis = axis_of(draw, x)
-    indices = labels(draw, x.shape[axis])
-    if draw(st.booleans()):
+    indices, method = labels(draw, x.shape[axis]), draw(st.sampled_from(["take", "lookup", "find"]))
+    keys = np.arange(len(x)) * draw(st.sampled_from([2, 999]))
+    if method == "take":
         assert_same(ops.take(x, indices, axis), x.take(indices.astype(int), axis))
+    elif method == "find":
+        assert_same(ops.HashTable(keys).find(indices), reference.find(keys, indices))
     else:
-        keys = np.arange(len(x)) * 2
         found = ops.HashTable(keys, x).lookup(indices)
         assert_same(found.values, reference.lookup(keys, x, indices)[0])
 
@@ -73,6 +77,9 @@ def pooled(ops, draw):
 
 def table(ops, draw):
     keys, lookups = labels(draw, 99).ravel(), labels(draw, 99)
+    if not ops.uses_opencl:
+        live = fo.MutableHashTable(keys)
+        assert_same(live.contains(lookups), reference.find(keys, lookups) >= 0)
     if not ops.uses_opencl and draw(st.booleans()):
         keys, lookups = keys.astype("U2"), lookups.astype("U2")
     assert_same(ops.HashTable(keys).find(lookups), reference.find(keys, lookups))
@@ -88,7 +95,8 @@ def top_k(ops, draw):
 @pytest.mark.parametrize(
     ("backend", "route"), [(backend, name) for backend in ENGINES for name in route_names(backend)]
 )
-def test_a_route_is_right_wherever_it_applies(backend, route, request):
+def test_a_route_is_right_wherever_it_applies(backend, route, request, monkeypatch):
+    monkeypatch.setattr("fastops.tables.keys.MANY_LOOKUPS", 0)
     ops = Ops("guarded_end" if backend == "cpu" else "device")
     if ops.uses_opencl:
         request.getfixturevalue("opencl")

@@ -9,6 +9,7 @@ import numpy as np
 
 from asv_benchmarks.forcing import without_shortcuts
 from fastops.cpu import engine
+from fastops.plan.table import ChangePlan
 
 _mprotect = ctypes.CDLL(None).mprotect
 _mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
@@ -34,9 +35,10 @@ def around_every_array(at_end):
 
     def guarded_launch_for(plan):
         def launch(*arrays):
-            # Buckets begin at their array's first whole cache line, so they cannot be moved.
+            # Buckets begin at their array's first whole cache line, so they cannot be moved. Nor can
+            # what is changed in place.
             copies = [
-                x if name == "buckets" else guarded_copy(x, at_end)
+                x if name == "buckets" or isinstance(plan, ChangePlan) else guarded_copy(x, at_end)
                 for name, x in zip(plan.operands, arrays, strict=True)
             ]
             status = launch_for(plan)(*copies)

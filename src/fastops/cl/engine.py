@@ -44,8 +44,8 @@ ROUTES: dict[type[Plan], routes.Routes] = {
     GatherPlan: gather.ROUTES,
     OneHotPlan: one_hot.ROUTES,
     PooledPlan: pooled.ROUTES,
-    BuildPlan: table.BUILD_ROUTES,
-    FindPlan: table.FIND_ROUTES,
+    BuildPlan: table.ROUTES,
+    FindPlan: gather.FIND_ROUTES,
     TopKPlan: top_k.ROUTES,
 }
 

@@ -9,8 +9,11 @@ import fastops.cpu.copy.interleave
 import fastops.cpu.copy.items
 import fastops.cpu.copy.shuffle
 import fastops.cpu.copy.transpose
+import fastops.cpu.gather.coded
 import fastops.cpu.gather.columns
+import fastops.cpu.gather.crosswise
 import fastops.cpu.gather.elements
+import fastops.cpu.gather.find
 import fastops.cpu.gather.rows
 import fastops.cpu.gather.subarrays
 import fastops.cpu.one_hot.comparing
@@ -25,7 +28,7 @@ import fastops.cpu.shared.indices
 import fastops.cpu.shared.rows
 import fastops.cpu.shared.staging
 import fastops.cpu.table.build
-import fastops.cpu.table.find
+import fastops.cpu.table.change
 import fastops.cpu.table.strings
 import fastops.cpu.table.text
 import fastops.cpu.top_k.columns

@@ -21,12 +21,12 @@ from fastops.cpu.top_k import routes as top_k
 from fastops.errors import BadDataError
 from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import CACHED_PLANS, DType, Plan
+from fastops.plan.base import CACHED_PLANS, DType, Plan, Shape
 from fastops.plan.copy import CopyPlan
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
-from fastops.plan.table import BuildPlan
+from fastops.plan.table import BuildPlan, ChangePlan
 from fastops.plan.text import TextPlan
 from fastops.plan.top_k import TopKPlan
 from fastops.system import cores
@@ -41,7 +41,8 @@ ROUTES: dict[type[Plan], routes.Routes] = {
     OneHotPlan: one_hot.ROUTES,
     PooledPlan: pooled.ROUTES,
     BuildPlan: table.BUILD_ROUTES,
-    FindPlan: table.FIND_ROUTES,
+    FindPlan: gather.FIND_ROUTES,
+    ChangePlan: table.CHANGE_ROUTES,
     TextPlan: table.TEXT_ROUTES,
     TopKPlan: top_k.ROUTES,
 }
@@ -112,6 +113,10 @@ def with_pieces(
                 return None
             known.add(bit, block)
     return known
+
+
+def new_array(shape: Shape, dtype: DType) -> Any:
+    return recycling.allocate(empty, shape, dtype)
 
 
 def run(

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Protocol
 
 from fastops.errors import BackendError
-from fastops.plan.base import DType, Plan
+from fastops.plan.base import DType, Plan, Shape
 from fastops.system import forks, loading
 
 # PyOpenCL may not be installed, so its types cannot be named.
@@ -35,6 +35,8 @@ class Cpu(Protocol):
     def with_pieces(
         self, known: Any, plan: Plan, step: int, resized: Callable[[int], Plan]
     ) -> Pieces | None: ...
+
+    def new_array(self, shape: Shape, dtype: DType) -> Array: ...
 
     def route_of(self, plan: Plan) -> str: ...
 

@@ -31,22 +31,20 @@ OFFLOAD_THREADS = 2
 class Buckets:
     """A table's index as an operand. It is built once for each place where it is needed."""
 
-    def __init__(self, plan: Plan, keys: Any) -> None:
-        self.plan, self.keys = plan, keys
-        self.built: dict[Any, Any] = {}  # by OpenCL context, with None for the host
-        self.host: Any = None
+    def __init__(self, plan: Plan, keys: Any, host: Any = None) -> None:
+        self.plan, self.keys, self.host = plan, keys, host
+        self.built: dict[Any, Any] = {}  # by OpenCL context
         self.offload_failed = False
 
     def on(self, queue: Any) -> Any:
-        place = queue and queue.context
-        if place not in self.built:
-            if queue is None:
-                self.host = self.built[place] = backends.cpu().run(self.plan, (self.keys,))[0]
-            else:
-                (self.built[place],) = backends.opencl().run(
-                    self.plan, (self.keys,), None, queue, True
-                )
-        return self.built[place]
+        if queue is None:
+            if self.host is None:
+                (self.host,) = backends.cpu().run(self.plan, (self.keys,))
+            return self.host
+        if queue.context not in self.built:
+            results = backends.opencl().run(self.plan, (self.keys,), None, queue, True)
+            (self.built[queue.context],) = results
+        return self.built[queue.context]
 
 
 @cache

@@ -126,10 +126,8 @@ def _strings(node: Node, rows: Rows, nulls: Any, width: int) -> text.Run:
         return text.of_views(views, node.variadic_buffers(), node.owner)
     if node.format[0] == "w":
         data = node.buffer(1, np.uint8, (node.offset + node.length) * width)
-        if isinstance(rows, slice):
-            return text.of_offsets(data, np.arange(rows.start, rows.stop + 1) * width)
-        picked = data[(rows * width)[:, None] + np.arange(width)].reshape(-1)
-        return text.of_offsets(picked, np.arange(len(rows) + 1) * width)
+        fixed = data.view(f"V{width}") if width else np.zeros(node.offset + node.length, "S1")
+        return text.of_fixed_width(fixed[rows])
     if not _count(rows):  # then the offsets may be missing
         return text.of_offsets(np.zeros(0, np.uint8), np.zeros(1, np.int64))
     offsets = _elements(node, 1, OFFSET_TYPES[node.format], 1)

@@ -12,6 +12,11 @@ from fastops.plan.base import Shape
 
 NUMBERS, TEXT, BYTES, OBJECTS = "numbers", "text", "bytes", "objects"
 STRINGS = TEXT, BYTES
+TIMES, DURATIONS, RECORDS = (
+    "times",
+    "durations",
+    "records",
+)  # only keys and lookups are told apart so
 Rows = Any  # a slice with both ends, or a 1-D array of positions
 
 
@@ -26,6 +31,7 @@ class Column(NamedTuple):
     nulls: Any = None  # a bool array of the same shape, if there are any
     bounds: Any = None  # of lists with unequal lengths, which lie end to end in `values`
     orders: tuple[Any, ...] = ()  # the categories of ordered categoricals, lowest first
+    origin: Any = None  # of keys that were converted: the dtype or the class that they had
 
     @property
     def shape(self) -> Shape:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastops.inputs import numbers, objects, text
+from fastops.inputs import numbers, objects, text, wide_keys
 from fastops.inputs.column import BYTES, NUMBERS, OBJECTS, STRINGS, TEXT, Column, if_any
 from fastops.inputs.reading import Rule, read
 from fastops.inputs.refusal import RefusalError
@@ -144,7 +144,9 @@ def _integers(of_floats: Callable[[Any, Any], tuple[Any, Any]] | None, column: C
         integers, nulls = (of_floats or numbers.whole)(values, nulls)
         nulls = None if nulls is None else nulls.reshape(values.shape)
         kind = NUMBERS if values.size and (nulls is None or not nulls.all()) else None
-        return column._replace(kind=kind, values=integers.reshape(values.shape), nulls=nulls)
+        return column._replace(
+            kind=kind, values=integers.reshape(values.shape), nulls=nulls, origin=values.dtype
+        )
     if values.dtype.kind == "b" and of_floats:
         return column
     advice = "np.flatnonzero(mask)" if values.dtype.kind == "b" else "integers"
@@ -202,16 +204,23 @@ def unpacked(keys: Any, values: Any) -> tuple[Any, Any]:
     return keys, values
 
 
-def read_keys(operator: str, value: Any, has_values: bool) -> Column:
+def _keys(of_floats: Callable[[Any, Any], tuple[Any, Any]], column: Column) -> Column:
+    return column if wide_keys.is_wide(column) else _integers(of_floats, column)
+
+
+def read_keys(
+    operator: str, value: Any, has_values: bool, name: str = "keys", nulls: bool = False
+) -> Column:
+    """With `nulls`, they are allowed."""
     if not has_values and _is_plain(value, Set):
         value = list(value)
-    column = _without_nulls(operator, "keys", _array_like(operator, "keys", value, _labels))
+    column = wide_keys.told_apart(_array_like(operator, name, value, partial(_keys, numbers.whole)))
     if column.kind == NUMBERS and column.values.dtype == object:
-        raise numbers.too_wide(column.values).about(operator, "keys")
-    return column
+        raise numbers.too_wide(column.values).about(operator, name)
+    return column if nulls else _without_nulls(operator, name, column)
 
 
 def read_lookups(operator: str, value: Any, reach: Callable[[], int], bags: bool) -> Column:
     """`reach` gives the largest magnitude of a key. What can equal no key is a null."""
-    rule = partial(_integers, partial(numbers.whole, reach=reach))
-    return read(operator, "lookups", value, rule, bags)
+    rule = partial(_keys, partial(numbers.whole, reach=reach))
+    return wide_keys.told_apart(read(operator, "lookups", value, rule, bags))

@@ -29,9 +29,7 @@ class Run(NamedTuple):
             return of_views(self.data[rows], self.offsets, self.owner)
         if self.strings.form == Form.OFFSETS:
             first = rows.astype(np.int64) * (self.strings.stride // self.offsets.itemsize)
-            pairs = self.offsets[first[:, None] + (0, 1)].reshape(-1)
-            layout = self.strings._replace(length=len(rows), stride=2 * pairs.itemsize)
-            return Run(layout, self.data, pairs)
+            return of_pairs(self.data, self.offsets[first[:, None] + (0, 1)])
         return of_fixed_width(self.data[rows])
 
     def items(self) -> list[bytes]:
@@ -112,6 +110,14 @@ def of_offsets(data: Any, offsets: Any) -> Run:
     return Run(Strings(Form.OFFSETS, len(offsets) - 1, data.nbytes, width, width), data, offsets)
 
 
+def of_pairs(data: Any, bounds: Any) -> Run:
+    """`bounds` has a row for each string: its start and its end."""
+    width = bounds.itemsize
+    return Run(
+        Strings(Form.OFFSETS, len(bounds), data.nbytes, width, 2 * width), data, bounds.reshape(-1)
+    )
+
+
 def of_views(views: Any, places: Any, owner: Any) -> Run:
     return Run(Strings(Form.VIEWS, len(views), places.nbytes), views, places, owner)
 
@@ -121,8 +127,28 @@ def of_fixed_width(array: Any) -> Run:
     flat = array.astype(dtype.newbyteorder("="), copy=False).reshape(-1)
     (length,), (stride,) = flat.shape, flat.strides
     nbytes = span((Axis(length, stride, 0),), dtype.itemsize)[1]
-    form = Form.WIDE if dtype.kind == "U" and dtype.itemsize else Form.PADDED
+    forms = {"U": Form.WIDE, "V": Form.FIXED}
+    form = forms.get(dtype.kind, Form.PADDED) if dtype.itemsize else Form.PADDED
     return Run(Strings(form, length, nbytes, dtype.itemsize, stride), flat)
+
+
+def of_list(items: list[Any]) -> Run | None:
+    """To look up, if all are str with no NUL. One join takes a tenth of the time of any loop.
+
+    Each string has the NUL after it, which does not count.
+    """
+    try:
+        data = np.frombuffer(_utf8("\0".join(items)) + b"\0", np.uint8)
+    except TypeError:
+        return None
+    (ends,) = (data == 0).nonzero()
+    if len(ends) != len(items):
+        return None
+    return trimmed(of_offsets(data, np.concatenate([[0], ends + 1])))
+
+
+def trimmed(run: Run) -> Run:
+    return run._replace(strings=run.strings._replace(trims=True))
 
 
 def _of_objects(objects: Any, nulls: Any) -> Run:
@@ -141,7 +167,7 @@ def _of_objects(objects: Any, nulls: Any) -> Run:
 
 
 def encoded(strings: Any, nulls: Any) -> Text:
-    """From Text, an `S` or `U` array, or an object array."""
+    """From Text, an `S`, `U` or `V` array, or an object array."""
     if type(strings) is Text:
         return strings
     run = _of_objects(strings, nulls) if strings.dtype == object else of_fixed_width(strings)

@@ -1,27 +1,26 @@
 """HashTable and hashtable_lookup."""
 
-from types import GenericAlias
+from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from fastops.inputs import roles, text
-from fastops.inputs.column import STRINGS
+from fastops.dispatch import outputs
+from fastops.inputs import roles
 from fastops.ops import lazy
+from fastops.ops.any_table import Table, read_only
 from fastops.ops.types import Backend, Queue, ValuesHits
-from fastops.plan.arguments import is_lazy
+from fastops.plan.arguments import check_index_dtype, dtype_of, is_lazy
 from fastops.plan.base import BOOL, INT64, DType
 from fastops.plan.table import check_keys_shape
 from fastops.tables import pooled
 from fastops.tables.keys import IntegerKeys
-from fastops.tables.text_keys import TextKeys
+from fastops.tables.text_keys import TextKeys, keys_of
 from fastops.tables.values import ArrayValues, StringValues, values_of
 
-OWN_FIELDS = "_keys", "_values"
 
-
-class HashTable:
+class HashTable(Table):
     """An index from keys to rows: built once, then safe to read from many threads.
 
     >>> import fastops as fo
@@ -36,7 +35,8 @@ class HashTable:
     Parameters
     ----------
     keys : array_like, set or mapping
-        1-D, in any order: integers, whole floats, str or bytes, in any container. Of duplicates the
+        1-D, in any order: integers, whole floats, times, str, bytes, UUIDs or records of integers,
+        in any container. Of duplicates the
         last wins. The table takes a snapshot. A mapping gives the values too.
     values : array_like, optional
         One row for each key. An array is held by reference, so a memory map stays on disk and
@@ -51,41 +51,83 @@ class HashTable:
     """
 
     __module__ = "fastops"  # the name in pickles, whatever the package's layout becomes
-    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+    _OWN_FIELDS = "_keys", "_values", "_file"
+    _file: tuple[str, str] | None = None  # the path and the identity of the one that it maps
     _keys: IntegerKeys | TextKeys
     _values: ArrayValues | StringValues | None
 
     def __init__(self, keys: ArrayLike, values: ArrayLike | None = None) -> None:
         self._adopt("HashTable", *roles.unpacked(keys, values))
-        self._keys = self._keys.snapshot("HashTable")
+        self._keys = self._keys.snapshot()
 
     def _adopt(self, operator: str, keys: Any, values: Any) -> None:
         rows = None if values is None else values_of(operator, roles.read_values(operator, values))
         column = roles.read_keys(operator, keys, has_values=rows is not None)
         check_keys_shape(operator, column.shape, None if rows is None else rows.shape)
-        if column.kind in STRINGS:
-            self._keys = TextKeys(operator, column.kind, text.encoded(column.values, None))
-        else:
-            self._keys = IntegerKeys(operator, column.values, column.kind)
-        self._values = rows
+        self._keys, self._values = keys_of(operator, column), rows
 
     @classmethod
-    def _restore(cls, keys: Any, values: Any) -> Self:
-        """Pickles of subclasses name this, since their own `__init__` may take anything."""
+    def _of(
+        cls,
+        keys: IntegerKeys | TextKeys,
+        values: ArrayValues | StringValues | None,
+        file: Any = None,
+    ) -> Self:
         table = cls.__new__(cls)
-        HashTable.__init__(table, keys, values)
+        table._keys, table._values, table._file = keys, values, file
         return table
 
-    def _attributes(self) -> Any:
-        """The state that a subclass or a user added."""
-        state = self.__getstate__()
-        fields, slots = state if type(state) is tuple and len(state) == 2 else (state, None)
-        if type(fields) is not dict or not fields.keys() & OWN_FIELDS:
-            return state
-        fields = {name: value for name, value in fields.items() if name not in OWN_FIELDS}
-        if slots is not None:
-            return fields, slots
-        return fields if fields or hasattr(self, "__setstate__") else None
+    def _stored(self) -> tuple[Any, Any]:
+        return self._keys.stored(), self._values and self._values.stored()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the keys, the values and an index to one file, whole or not at all.
+
+        Tables that were loaded from a file of that name keep their own contents. A subclass's
+        attributes are not saved.
+        """
+        lazy.files().save(path, self._keys, self._values)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Map a saved table, read-only and in constant time. Processes share its pages.
+
+        >>> import fastops as fo, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fo.HashTable(["a", "b"], [1.5, 2.5]).save(f"{folder}/table")
+        ...     fo.HashTable.load(f"{folder}/table").lookup(["b"]).values
+        array([2.5])
+
+        Raises
+        ------
+        ValueError
+            If the file is truncated, damaged, of another kind, or from a newer release.
+        """
+        lazy.files().send_by_reference(cls)
+        return cls._of(*lazy.files().load(path))
+
+    @classmethod
+    def _reopen(cls, path: str, identity: str) -> Self:
+        """What `multiprocessing` is sent for a loaded table."""
+        return lazy.files().reopened(cls, path, identity)  # type: ignore[no-any-return]
+
+    @property
+    def keys(self) -> Any:
+        """As they were given, row for row, in a read-only array.
+
+        Strings are objects unless they came in an `S` or `U` array.
+        """
+        return read_only(self._keys.array())
+
+    @property
+    def values(self) -> Any:
+        """A read-only view of them, or None. From a device, or for strings, it is a copy."""
+        return self._values and read_only(self._values.stored())
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba asks for this, so that it loads none of fastops for its other users."""
+        return lazy.jit().type_of(self._keys)
 
     def to_device(self, queue: Queue | None = None) -> Self:
         """A second table: a snapshot of this one on an OpenCL device, where its results stay.
@@ -101,30 +143,22 @@ class HashTable:
             By default fastops' own queue on the default device.
         """
         keys = self._keys.to_device(queue)
-        values = self._values and self._values.to_device(keys.queue)
-        twin, state = self._restore(keys, values), object.__getstate__(self)
+        values = self._values and self._values.to_device(keys.keys.queue)
+        twin, state = self._of(keys, values), object.__getstate__(self)
         fields, slots = state if isinstance(state, tuple) else (state, {})
         for name, value in (fields | slots).items():
-            if name not in OWN_FIELDS:
+            if name not in self._OWN_FIELDS:
                 object.__setattr__(twin, name, value)
         return twin
 
     def __len__(self) -> int:
         """The number of rows, duplicates included."""
-        return self._keys.hashing.keys
+        return self._keys.count
 
     def __repr__(self) -> str:
         values = self._values
         rows = "no values" if values is None else f"{values.dtype} values of shape {values.shape}"
-        return f"<fastops.HashTable: {len(self)} keys ({self._keys.kind or 'none'}), {rows}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        make = HashTable if type(self) is HashTable else self._restore
-        return (
-            make,
-            (self._keys.stored(), self._values and self._values.stored()),
-            self._attributes(),
-        )
+        return f"<fastops.HashTable: {len(self)} keys ({self._keys.type.kind or 'none'}), {rows}>"
 
     @property
     def nbytes(self) -> int:
@@ -162,17 +196,32 @@ class HashTable:
             return ValuesHits(*lazy.operators().lookup(self, lookups, default, out, backend))
         return self._lookup("HashTable.lookup", lookups, default, out, backend)
 
-    def find(self, lookups: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
-        """The int64 row number of each key, or -1 for a miss.
+    def find(
+        self,
+        lookups: ArrayLike,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        backend: Backend = None,
+    ) -> Any:
+        """The row number of each key, or -1 for a miss.
 
         >>> import fastops as fo
         >>> fo.HashTable([30, 10, 20]).find([20, 99, 30])
         array([ 2, -1,  0])
 
         -1 is a valid index to `take`, so use `lookup` to get the rows themselves. The
-        parameters are those of `lookup`, with one array as `out`.
+        parameters are those of `lookup`, with one array as `out`. `dtype` is any signed integer
+        type that holds the last row: by default `out`'s, else int64.
         """
-        return self._find("HashTable.find", lookups, INT64, out, backend)
+        operator = "HashTable.find"
+        if dtype is None and out is not None:
+            dtype = outputs.dtype_in(operator, out)
+        if dtype is not None:
+            check_index_dtype(
+                operator, dtype := dtype_of(operator, dtype), len(self) - 1, misses=True
+            )
+        return self._find(operator, lookups, INT64 if dtype is None else dtype, out, backend)
 
     def contains(self, lookups: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
         """Whether each key is in the table.

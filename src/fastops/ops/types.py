@@ -10,7 +10,15 @@ if TYPE_CHECKING:
 else:
     Queue = DeviceArray = Any
 
-__all__ = ["Array", "Backend", "DeviceArray", "Queue", "ValuesHits", "ValuesIndices"]
+__all__ = [
+    "Array",
+    "Backend",
+    "CodesUniques",
+    "DeviceArray",
+    "Queue",
+    "ValuesHits",
+    "ValuesIndices",
+]
 
 Array = NDArray[Any]
 Backend = Literal["auto", "cpu", "opencl"] | None
@@ -30,3 +38,10 @@ class ValuesHits(NamedTuple, Generic[Values, Other]):
 
     values: Values
     hits: Other
+
+
+class CodesUniques(NamedTuple):
+    """A number for each element, and the value that each number stands for."""
+
+    codes: Array
+    uniques: Array

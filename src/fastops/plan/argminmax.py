@@ -72,16 +72,6 @@ def result_shape(operator: str, shape: Shape, axes: list[int], keepdims: Any) ->
     return tuple(n for i, n in enumerate(shape) if i not in axes)
 
 
-def _check_index_dtype(operator: str, dtype: DType, last_index: int) -> None:
-    if dtype.kind not in "iu":
-        raise TypeError(f"{operator}: dtype of the indices must be an integer type, not {dtype}")
-    if last_index >> (8 * dtype.itemsize - (dtype.kind == "i")):
-        raise ValueError(
-            f"{operator}: dtype {dtype} cannot hold the last index, {last_index}; "
-            "choose a wider integer type"
-        )
-
-
 @planner
 def plan_argminmax(
     shape: Shape,
@@ -102,7 +92,7 @@ def plan_argminmax(
     for i, (extent, stride) in enumerate(zip(shape, strides, strict=True)):
         (reduced_shape if i in axes else kept_shape).append(extent)
         (reduced_strides if i in axes else kept_strides).append(stride)
-    _check_index_dtype(operator, index_dtype, math.prod(reduced_shape) - 1)
+    arguments.check_index_dtype(operator, index_dtype, math.prod(reduced_shape) - 1)
 
     by_index = window_of(reduced_shape, reduced_strides, c_strides(reduced_shape))
     reduced, reduced_offset, index_offset = in_memory_order(by_index)

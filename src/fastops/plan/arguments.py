@@ -112,6 +112,19 @@ def dtype_of(operator: str, value: Any) -> DType:
     return dtype
 
 
+def check_index_dtype(operator: str, dtype: DType, last_index: int, misses: bool = False) -> None:
+    """With `misses`, it has to hold -1 too."""
+    if dtype.kind not in "iu":
+        raise TypeError(f"{operator}: dtype of the indices must be an integer type, not {dtype}")
+    if misses and dtype.kind == "u":
+        raise ValueError(f"{operator}: dtype {dtype} cannot hold -1; choose a signed integer type")
+    if max(last_index, 0) >> (8 * dtype.itemsize - (dtype.kind == "i")):
+        raise ValueError(
+            f"{operator}: dtype {dtype} cannot hold the last index, {last_index}; "
+            "choose a wider integer type"
+        )
+
+
 def check_movable(operator: str, name: str, dtype: DType) -> None:
     if dtype.hasobject or dtype.subdtype or not dtype.itemsize:
         raise TypeError(

@@ -6,7 +6,8 @@ The index is an array of 64-byte buckets, so that a probe reads one cache line::
     bytes 40-59   five 32-bit rows, each plus one. Zero marks a free slot: no key is reserved.
     bytes 60-63   the overflow filter. A key that found this bucket full set bit `hash % 32`.
 
-The first slot that matches counts. A key that overflows goes to the next bucket, wrapping around
+The first slot that matches counts. Free slots come last, and a bucket with one has an empty filter.
+A key that overflows goes to the next bucket, wrapping around
 inside its group of buckets, so threads can build different groups without locks.
 """
 
@@ -14,7 +15,7 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fastops.plan.base import UINT8, DType, Plan, Result, Shape, cached
+from fastops.plan.base import BOOL, INT64, UINT8, DType, Plan, Result, Shape, cached
 from fastops.plan.indices import Indices, plan_indices
 
 BUCKET_BYTES = 64
@@ -43,6 +44,10 @@ class Hashing(NamedTuple):
     buckets: int
     keys: int
     signed: bool  # whether a key whose top bit is set is negative
+    seed: int = SEED
+    # Short cuts for the CPU, which a table works out when it is asked many keys at once:
+    listed: tuple[tuple[int, int], ...] = ()  # every key with its row, if they are few
+    mapped: range | None = None  # if all keys lie in this, their int32 rows replace the buckets
 
     @property
     def nbytes(self) -> int:
@@ -55,7 +60,7 @@ class Hashing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BuildPlan(Plan):
-    """Takes keys; gives buckets."""
+    """Takes keys; gives buckets, and on the CPU maybe repeats: whether a key came twice."""
 
     keys: Indices
     hashing: Hashing
@@ -79,10 +84,59 @@ def bucket_count(keys: int) -> int:
     return sparse if sparse * BUCKET_BYTES >= keys * BYTES_PER_KEY else groups * GROUP_BUCKETS
 
 
+def hashing_for(keys: int, signed: bool, seed: int = SEED) -> Hashing:
+    return Hashing(bucket_count(keys), keys, signed, seed)
+
+
+def _buckets(hashing: Hashing) -> Result:
+    """One spare bucket lets a back end start the index on a cache line."""
+    return Result("buckets", (hashing.nbytes + BUCKET_BYTES,), UINT8)
+
+
 @cached
-def plan_build(operator: str, shape: Shape, strides: Shape, dtype: DType) -> BuildPlan:
+def plan_build(
+    operator: str,
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
+    hashing: Hashing,
+    repeats: bool = False,
+) -> BuildPlan:
     keys = plan_indices(operator, "keys", shape, strides, dtype, allow_bool=True)
-    hashing = Hashing(bucket_count(shape[0]), shape[0], keys.signed)
-    # One spare bucket lets a back end start the index on a cache line.
-    buckets = Result("buckets", (hashing.nbytes + BUCKET_BYTES,), UINT8)
-    return BuildPlan(operator, ("keys",), (buckets,), keys, hashing)
+    results = _buckets(hashing), *[Result("repeats", (), BOOL, zeroed=True)] * repeats
+    return BuildPlan(operator, ("keys",), results, keys, hashing)
+
+
+@dataclass(frozen=True, eq=False)
+class ChangePlan(Plan):
+    """Enters or removes int64 keys, in order and in place, on the CPU. Rows stay dense.
+
+    A row has its key, and maybe a tag and a value. A tag is copied when its key is entered. A value
+    trades places with the new one, which keeps the counts of Python objects right.
+
+    With rows among the results, only keys whose row is -1 are entered, and get theirs. A key that
+    finds the table full is bad data. A removal gives hits.
+    """
+
+    removes: bool
+    length: int
+    hashing: Hashing
+    tag_bytes: int
+    value_bytes: int
+
+    @property
+    def has_work(self) -> bool:
+        return self.length > 0
+
+
+@cached
+def plan_change(
+    operator: str, length: int, hashing: Hashing, tag_bytes: int, value_bytes: int, answer: str
+) -> ChangePlan:
+    """`answer` is "hits" for a removal, and else "rows" or nothing."""
+    state = "keys", "buckets", "filled", "known", "tags", "values"
+    inputs = state if answer == "hits" else (*state, "new_tags", "new_values")
+    results = (Result(answer, (length,), BOOL if answer == "hits" else INT64),) if answer else ()
+    return ChangePlan(
+        operator, inputs, results, answer == "hits", length, hashing, tag_bytes, value_bytes
+    )

@@ -25,8 +25,9 @@ class Form(IntEnum):
 
     PADDED = 0  # NumPy's `S`: fixed widths that end in NULs
     WIDE = 1  # NumPy's `U`: the same, with four bytes a character
-    OFFSETS = 2  # each string has a start and an end in `offsets`
-    VIEWS = 3  # Arrow's views. `offsets` has the address and the size of each of their buffers.
+    FIXED = 2  # NumPy's `V`: fixed widths in which every byte counts
+    OFFSETS = 3  # each string has a start and an end in `offsets`
+    VIEWS = 4  # Arrow's views. `offsets` has the address and the size of each of their buffers.
 
 
 class Strings(NamedTuple):
@@ -40,19 +41,28 @@ class Strings(NamedTuple):
     trims: bool = False  # trailing NULs do not count
 
 
+class Stored(NamedTuple):
+    """How a table's own strings lie in key_data. A file may give them any offsets."""
+
+    nbytes: int = 0  # without the padding
+    width: int = 0  # of each, if there are no key_offsets
+    stride: int = 0  # between rows of key_offsets, each of which has a start and then an end
+
+
 @dataclass(frozen=True, eq=False)
 class TextPlan(Plan):
     """Takes data and maybe offsets, and then what its step says:
 
-    - "measure" gives sizes and hashes;
+    - "measure" gives hashes, and sizes unless the strings are FIXED;
     - "pack" takes key_offsets, and writes the strings there in key_data;
-    - "find" takes key_data, key_offsets and buckets, and gives rows, NO_ROW for a miss.
+    - "find" takes key_data, maybe key_offsets, and buckets, and gives rows, NO_ROW for a miss.
     """
 
     step: str
     strings: Strings
     seed: int = 0
     hashing: Hashing | None = None
+    stored: Stored = Stored()  # noqa: RUF009
 
     @property
     def has_work(self) -> bool:
@@ -63,8 +73,10 @@ def _inputs(strings: Strings, *more: str) -> tuple[str, ...]:
     return ("data", "offsets", *more) if strings.form >= Form.OFFSETS else ("data", *more)
 
 
+@cached
 def plan_measure(operator: str, strings: Strings, seed: int) -> TextPlan:
-    results = tuple(Result(name, (strings.length,), INT64) for name in ("sizes", "hashes"))
+    names = ["hashes"] if strings.form == Form.FIXED and not strings.trims else ["hashes", "sizes"]
+    results = tuple(Result(name, (strings.length,), INT64) for name in names)
     return TextPlan(operator, _inputs(strings), results, "measure", strings, seed)
 
 
@@ -74,7 +86,9 @@ def plan_pack(operator: str, strings: Strings, nbytes: int) -> TextPlan:
 
 
 @cached
-def plan_find_text(operator: str, strings: Strings, seed: int, hashing: Hashing) -> TextPlan:
-    inputs = _inputs(strings, "key_data", "key_offsets", "buckets")
+def plan_find_text(
+    operator: str, strings: Strings, seed: int, hashing: Hashing, stored: Stored
+) -> TextPlan:
+    inputs = _inputs(strings, "key_data", *["key_offsets"] * bool(stored.stride), "buckets")
     rows = Result("rows", (strings.length,), NO_ROW.dtype)
-    return TextPlan(operator, inputs, (rows,), "find", strings, seed, hashing)
+    return TextPlan(operator, inputs, (rows,), "find", strings, seed, hashing, stored)

@@ -7,6 +7,8 @@ import os
 import re
 import sys
 import threading
+from typing import Any
+from weakref import WeakSet
 
 OPENCL_DRIVER = r"(?i)/lib(pocl|oclgrind|amdocl|intelocl|igdrcl|mali|[\w-]+opencl)[^/\n]*\.so"
 
@@ -14,6 +16,9 @@ OPENCL_DRIVER = r"(?i)/lib(pocl|oclgrind|amdocl|intelocl|igdrcl|mali|[\w-]+openc
 # a half-done import or a compiler lock whose owner is gone.
 LOADING = threading.RLock()
 
+_locks: WeakSet[Any] = WeakSet()
+_registering = threading.RLock()
+_held: list[Any] = []
 _opencl_inherited = False
 
 
@@ -28,9 +33,31 @@ def inherited_opencl() -> bool:
     return _opencl_inherited
 
 
+def lock() -> Any:
+    """One that a fork waits for, so that no child finds what it guards half changed."""
+    new = threading.RLock()
+    with _registering:
+        _locks.add(new)
+    return new
+
+
+def _before() -> None:
+    """A holder of one of `_locks` may load, so those come first."""
+    _registering.acquire()
+    _held.extend([*_locks, LOADING])
+    for each in _held:
+        each.acquire()
+
+
+def _after() -> None:
+    while _held:
+        _held.pop().release()
+    _registering.release()
+
+
 def _in_child() -> None:
     global _opencl_inherited
-    LOADING.release()
+    _after()
     if "pyopencl" in sys.modules:
         _opencl_inherited |= "fastops.cl.engine" in sys.modules or _has_loaded(OPENCL_DRIVER)
 
@@ -38,6 +65,4 @@ def _in_child() -> None:
 # Two modules that loading uses have fork hooks, which must be registered before these. Hooks run
 # in reverse order before a fork, so logging's would hold a lock that loading needs. The executor's,
 # if registered while a fork waits here, would release a lock that it never took.
-os.register_at_fork(
-    before=LOADING.acquire, after_in_parent=LOADING.release, after_in_child=_in_child
-)
+os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_in_child)

@@ -1,18 +1,27 @@
 """Integer keys and their index, and what every kind of key resolves lookups to."""
 
+import copy
 import os
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastops.dispatch import choice, transfers
+from fastops.dispatch import transfers
+from fastops.dispatch.choice import Buckets
 from fastops.dispatch.shortcuts import Operator
-from fastops.inputs.column import NUMBERS, STRINGS, Column
-from fastops.inputs.roles import BYTES_ADVICE, read_lookups
-from fastops.plan.base import INT64, DType
+from fastops.inputs.column import DURATIONS, NUMBERS, TIMES, Column
+from fastops.inputs.devices import on_device
+from fastops.inputs.roles import read_lookups
+from fastops.plan.base import INT32, INT64, DType
 from fastops.plan.gather import plan_find
-from fastops.plan.table import Hashing, plan_build
+from fastops.plan.table import Hashing, hashing_for, plan_build
+from fastops.tables.key_types import KeyType
+
+MANY_LOOKUPS = 1 << 14  # probing fewer takes less time than looking for a short cut
+MAX_MAPPED = 1 << 19  # keys in a range whose map of rows takes 2 MiB
+MAX_LISTED = 16  # keys that are compared one by one, unless they lie as close as MAX_CODED
+MAX_CODED = 255
 
 _find = Operator(plan_find).run
 
@@ -31,45 +40,55 @@ class Lookups(NamedTuple):
         return _find(key, (keys, *buckets), answer, out)
 
 
-def check_kind(operator: str, lookups: Any, column: Column, kind: str | None) -> None:
-    if kind and column.kind and column.kind != kind:
-        advice = BYTES_ADVICE if type(lookups) is bytes else "convert one to the other first"
-        raise TypeError(
-            f"{operator}: lookups holds {column.kind}, but the table's keys are {kind}; {advice}"
-        )
-
-
 def all_missing(column: Column) -> Lookups:
     rows = np.broadcast_to(np.int64(-1), column.shape)
     return Lookups(rows, bounds=column.bounds)
 
 
 class IntegerKeys:
-    def __init__(self, operator: str, keys: Any, kind: str | None = NUMBERS) -> None:
-        build = plan_build(operator, keys.shape, keys.strides, keys.dtype)
-        self.keys, self.kind, self.hashing = keys, kind, build.hashing
-        self.buckets = choice.Buckets(build, keys)
-        self.nbytes = int(keys.nbytes) + build.hashing.nbytes
+    def __init__(
+        self, key_type: KeyType, keys: Any, hashing: Hashing | None = None, host_buckets: Any = None
+    ) -> None:
+        """The index is built when it is needed, unless it is given."""
+        self.type, self.keys, self.count = key_type, keys, keys.shape[0]
+        self.hashing = hashing or hashing_for(self.count, keys.dtype.kind == "i")
+        build = plan_build("HashTable", keys.shape, keys.strides, keys.dtype, self.hashing)
+        self.buckets = Buckets(build, keys, host_buckets)
+        self._short_cut: tuple[Hashing, tuple[Buckets]] | None = None
 
-    def snapshot(self, operator: str) -> "IntegerKeys":
+    @property
+    def nbytes(self) -> int:
+        mapped = self._short_cut and self._short_cut[0].mapped
+        return int(self.keys.nbytes) + self.hashing.nbytes + 4 * len(mapped or ())
+
+    def snapshot(self) -> "IntegerKeys":
         """Keys of its own, with their index built where they are."""
-        own = IntegerKeys(operator, transfers.copied(self.keys), self.kind)
+        own = IntegerKeys(self.type, transfers.copied(self.keys))
         own.buckets.on(getattr(own.keys, "queue", None))
         return own
 
-    def stored(self) -> Any:
-        return transfers.on_host(self.keys) if self.kind else []
+    def array(self) -> Any:
+        return self.type.restored(transfers.on_host(self.keys))
 
-    def to_device(self, queue: Any) -> Any:
-        return transfers.to_device(self.keys, queue)
+    def stored(self) -> Any:
+        return self.array() if self.type.kind else []
+
+    def to_device(self, queue: Any) -> "IntegerKeys":
+        return IntegerKeys(self.type, transfers.to_device(self.keys, queue)).snapshot()
 
     def resolve(self, operator: str, lookups: Any, backend: Any, bags: bool = False) -> Lookups:
-        if type(lookups) is np.ndarray and lookups.dtype.kind in "iu":
-            return Lookups(lookups, self.hashing, (self.buckets,))
+        if type(lookups) is np.ndarray and lookups.dtype.kind in "iu" and self.type.kind == NUMBERS:
+            return self.probing(lookups)
         column = read_lookups(operator, lookups, lambda: self._reach, bags)
-        check_kind(operator, lookups, column, self.kind)
+        if (
+            self.type.kind in (TIMES, DURATIONS)
+            and on_device(lookups)
+            and lookups.dtype == self.type.dtype
+        ):
+            return self.probing(lookups.view(INT64))
+        column = self.type.indexed(operator, "lookups", column)
         array, impossible = column.values, column.nulls
-        if column.kind in STRINGS:
+        if column.kind not in (NUMBERS, None):
             return all_missing(column)
         if array.dtype == object or impossible is not None:
             domain = np.iinfo(np.int64 if self.hashing.signed else np.uint64)
@@ -78,21 +97,50 @@ class IntegerKeys:
             impossible = outside if impossible is None else outside | impossible
             array = np.where(impossible, 0, array).astype(domain.dtype)
             array[impossible] = self._absent_key
-        return Lookups(array, self.hashing, (self.buckets,), column.bounds)
+        return self.probing(array, column.bounds)
+
+    def probing(self, array: Any, bounds: Any = None) -> Lookups:
+        if array.size >= MANY_LOOKUPS and not self._short_cut and type(array) is np.ndarray:
+            self._short_cut = self._cut_short(array.size)
+        hashing, buckets = self._short_cut or (self.hashing, (self.buckets,))
+        return Lookups(array, hashing, buckets, bounds)
+
+    def _cut_short(self, lookups: int) -> tuple[Hashing, tuple[Buckets]] | None:
+        """None if working that out would take too long for so few lookups."""
+        if on_device(self.keys) or not 0 < self.count <= MAX_MAPPED:
+            return self.hashing, (self.buckets,)
+        if lookups < self.count:
+            return None
+        span = self._span
+        if span.stop - span.start > (MAX_CODED if self.count <= MAX_LISTED else MAX_MAPPED):
+            few = self.keys.tolist() if self.count <= MAX_LISTED else []
+            rows = {int(key): row for row, key in enumerate(few)}
+            return self.hashing._replace(listed=tuple(rows.items())), (self.buckets,)
+        if lookups < len(span):
+            return None
+        keys = np.arange(len(span), dtype=INT64 if self.hashing.signed else np.uint64) + span.start
+        buckets = copy.copy(self.buckets)
+        buckets.host = self._rows_of(keys, INT32, "cpu")
+        return self.hashing._replace(mapped=span), (buckets,)
+
+    def _rows_of(self, keys: Any, dtype: DType, backend: str) -> Any:
+        lookups = Lookups(keys, self.hashing, (self.buckets,))
+        return transfers.on_host(lookups.find("HashTable", 0, dtype, None, backend))
 
     @cached_property
+    def _span(self) -> range:
+        keys = transfers.on_host(self.keys)
+        return range(int(keys.min()), int(keys.max()) + 1) if self.count else range(1)
+
+    @property
     def _reach(self) -> int:
         """The largest magnitude of a key."""
-        keys = transfers.on_host(self.keys)
-        return max(-int(keys.min(initial=0)), int(keys.max(initial=0)))
+        return max(-self._span.start, self._span.stop - 1)
 
     @cached_property
     def _absent_key(self) -> int:
         """Stands in for nulls, and for numbers that no key can equal."""
         while True:
             key = np.array(int.from_bytes(os.urandom(8)) >> 1, INT64)
-            row = Lookups(key, self.hashing, (self.buckets,)).find(
-                "HashTable", 0, INT64, None, "auto"
-            )
-            if transfers.on_host(row) < 0:
+            if self._rows_of(key, INT64, "auto") < 0:
                 return int(key)

@@ -24,11 +24,13 @@ _string_or_none = np.frompyfunc(lambda x: x if isinstance(x, str | bytes) else N
 _lookup = Operator(plan_lookup).run
 
 
-def check_default_shape(operator: str, shape: Shape, lookups: Shape, row: Shape) -> None:
+def check_default_shape(
+    operator: str, shape: Shape, lookups: Shape, row: Shape, name: str = "default"
+) -> None:
     if shape not in ((), row, lookups + row):
         raise ValueError(
-            f"{operator}: default has shape {shape}; it must be a scalar, one row of "
-            f"shape {row}, or have the result's shape {lookups + row}"
+            f"{operator}: {name} has shape {shape}; it must be a scalar, one row of "
+            f"shape {row}, or have a row for each key: the result's shape {lookups + row}"
         )
 
 
@@ -60,8 +62,8 @@ class ArrayValues:
     def stored(self) -> Any:
         return transfers.on_host(self.memory.array())
 
-    def to_device(self, queue: Any) -> Any:
-        return transfers.to_device(self.memory.array(), queue)
+    def to_device(self, queue: Any) -> "ArrayValues":
+        return ArrayValues("HashTable", transfers.to_device(self.memory.array(), queue))
 
     def lookup(self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any) -> Any:
         values, (keys, hashing, buckets, _) = self.memory.array(), lookups
@@ -185,14 +187,18 @@ class StringValues:
         check_default_shape(operator, fill.shape, hits.shape, row)
         objects = with_none(fill).astype(object)
         used = objects if fill.shape in ((), row) else objects[~hits]
+        return self.admitted(operator, "default", used, fill.kind)
+
+    def admitted(self, operator: str, name: str, objects: Any, kind: str | None) -> Any:
+        """Strings of the values' kind, with None for a null."""
         allowed = {TEXT: str, BYTES: bytes}.get(self.column.kind or "", str | bytes)
-        for item in () if fill.kind == self.column.kind else used.flat:
+        for item in () if kind == self.column.kind else objects.flat:
             if not (isinstance(item, allowed) or item is None or item != item):
                 raise ValueError(
-                    f"{operator}: default={arguments.show(item)} does not fit the values, "
+                    f"{operator}: {name}={arguments.show(item)} does not fit the values, "
                     f"which are {self.column.kind or 'strings'}; convert it first"
                 )
-        return _string_or_none(used)
+        return _string_or_none(objects)
 
 
 def values_of(operator: str, column: Column) -> ArrayValues | StringValues:

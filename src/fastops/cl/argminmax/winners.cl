@@ -52,14 +52,7 @@ INLINE long settle(Winner w, Offsets at, const Arguments *a, global const uchar 
 }
 
 INLINE void write_index(global uchar *indices, idx target, long index, const Arguments *a) {
-    int width = a->index_width;
-    global uchar *p = indices + (target + a->result_offset) * width;
-    if (a->index_swapped)
-        for (int i = 0; i < width; i++) p[i] = index >> 8 * (width - 1 - i);
-    else if (width == 8) STORE(long, p) = index;
-    else if (width == 4) STORE(int, p) = index;
-    else if (width == 2) STORE(short, p) = index;
-    else *p = index;
+    store_integer(indices + (target + a->result_offset) * a->index_width, index, a->index_width, a->index_swapped);
 }
 
 #define FINISH(w, at) write_index(indices, (at).target, settle(w, at, &a, x, values, error_flag), &a)

@@ -1,1 +1,1 @@
-"""take, and a table's lookup."""
+"""take, and a table's lookup, find and contains."""

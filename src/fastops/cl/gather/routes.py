@@ -1,4 +1,4 @@
-"""The routes of take and of a table's lookup. They differ in how indices are checked."""
+"""The routes of take, which differ in how indices are checked, and of a table's lookups."""
 
 from typing import Any, NamedTuple
 
@@ -17,8 +17,8 @@ from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.error_flag import EVIDENCE_BYTES
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
 from fastops.cl.shared.rows import Resolver, resolver, row_macros, rows_reach
-from fastops.plan.gather import GatherPlan
-from fastops.plan.routes import Route, always, general, pays_if
+from fastops.plan.gather import FindPlan, GatherPlan
+from fastops.plan.routes import Route, always, general, only_way, pays_if
 from fastops.plan.window import (
     Axis,
     collapse,
@@ -37,6 +37,13 @@ CACHED_BYTES = 32 << 20  # about what a large GPU's cache holds
 # A longer take checks many indices in a kernel of their own, and waits only for that.
 EARLY_CHECK_BYTES = 1 << 20
 MAX_CHECKED_BYTES = 128 << 20  # reading more indices twice takes longer than the wait that it saves
+
+
+class Find(NamedTuple):
+    resolver: Resolver
+    length: Count
+    row_bytes: int
+    swapped: int
 
 
 class Check(NamedTuple):
@@ -166,6 +173,15 @@ def _checked_first(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch
     return launch
 
 
+def find(plan: FindPlan, device: Device, offsets: Offsets) -> Launch:
+    rows, count = plan.rows, plan.rows.indices.length
+    dtype = plan.results[0].dtype
+    arguments = Find(resolver(rows), count, dtype.itemsize, not dtype.isnative)
+    macros = row_macros(rows, offsets["indices"])
+    return bind(device, "gather/find", macros, arguments, count, rows_reach(rows))
+
+
+FIND_ROUTES = (Route("gather.find", always, only_way, find, shortens=always),)
 ROUTES = (
     Route("gather.checked_on_host", _are_few, pays_if(always), _checked_on_host, shortens=always),
     Route(

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from fastops.cl.gather.routes import find
 from fastops.cl.runtime.arguments import Count, Dimension, Divisor, alignment, dimensions, divisor
 from fastops.cl.runtime.call import Call
 from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
 from fastops.cl.shared.indices import Reader, index_reach, index_width, reader
 from fastops.cl.shared.scores import score_macros
-from fastops.cl.table.routes import find
 from fastops.errors import BackendError
 from fastops.plan.base import INT64, Result
 from fastops.plan.gather import FindPlan

@@ -73,3 +73,12 @@ INLINE ulong load_bytewise(global const uchar *p, int width, bool swapped) {
 #define UNIT_OF(bytes) PASTE(UNIT_, bytes)
 #define LOAD(type, p) (*(global const type *)(p))
 #define STORE(type, p) (*(global type *)(p))
+
+INLINE void store_integer(global uchar *p, long value, int width, bool swapped) {
+    if (swapped)
+        for (int i = 0; i < width; i++) p[i] = value >> 8 * (width - 1 - i);
+    else if (width == 8) STORE(long, p) = value;
+    else if (width == 4) STORE(int, p) = value;
+    else if (width == 2) STORE(short, p) = value;
+    else *p = value;
+}

@@ -19,7 +19,7 @@ class Resolver(NamedTuple):
 
 def resolver(rows: Rows) -> Resolver:
     table = rows.hashing or layout.Hashing(1, 0, True)
-    hashing = layout.SEED, table.buckets, table.group_mask, rows.top_bit_misses
+    hashing = table.seed, table.buckets, table.group_mask, rows.top_bit_misses
     return Resolver(reader(rows.indices), rows.limit, rows.wrap, *hashing)
 
 

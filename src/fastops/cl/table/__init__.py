@@ -1,1 +1,1 @@
-"""A table's build, find and contains."""
+"""Builds the index of a table."""

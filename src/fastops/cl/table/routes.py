@@ -1,15 +1,14 @@
-"""The routes of a table's build, and of find and contains."""
+"""The route of a table's build."""
 
 from typing import NamedTuple
 
-from fastops.cl.runtime.arguments import Count
 from fastops.cl.runtime.call import Call
 from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
 from fastops.cl.shared.indices import index_reach
-from fastops.cl.shared.rows import Resolver, resolver, row_macros, rows_reach
+from fastops.cl.shared.rows import Resolver, resolver, row_macros
 from fastops.plan import table as layout
-from fastops.plan.gather import FindPlan, Rows
+from fastops.plan.gather import Rows
 from fastops.plan.routes import Route, always, only_way
 from fastops.plan.table import BuildPlan
 
@@ -20,12 +19,6 @@ class Build(NamedTuple):
     resolver: Resolver
     length: int
     row_mask: int  # the low bits that can hold any row plus one
-
-
-class Find(NamedTuple):
-    resolver: Resolver
-    length: Count
-    row_bytes: int
 
 
 def _build(plan: BuildPlan, device: Device, offsets: Offsets) -> Launch:
@@ -46,12 +39,4 @@ def _build(plan: BuildPlan, device: Device, offsets: Offsets) -> Launch:
     return launch
 
 
-def find(plan: FindPlan, device: Device, offsets: Offsets) -> Launch:
-    rows, count = plan.rows, plan.rows.indices.length
-    arguments = Find(resolver(rows), count, plan.results[0].dtype.itemsize)
-    macros = row_macros(rows, offsets["indices"])
-    return bind(device, "table/find", macros, arguments, count, rows_reach(rows))
-
-
-BUILD_ROUTES = (Route("table.build", always, only_way, _build),)
-FIND_ROUTES = (Route("table.find", always, only_way, find, shortens=always),)
+ROUTES = (Route("table.build", always, only_way, _build),)

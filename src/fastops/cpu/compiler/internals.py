@@ -114,7 +114,10 @@ def _lower(
     contexts = cpu_target.typing_context, cpu_target.target_context
     library = _IrOnlyLibrary(cpu_target.target_context.codegen(), function.__name__)
     library.unrolled = unrolled
-    return compile_extra(*contexts, function, arguments, result, flags, {}, library, _LeanCompiler)
+    with _own_settings():  # also where a user's function calls a helper
+        return compile_extra(
+            *contexts, function, arguments, result, flags, {}, library, _LeanCompiler
+        )
 
 
 def helper(function: Callable[..., Any], parallel: bool = False, unrolled: bool = False) -> Any:

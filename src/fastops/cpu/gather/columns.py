@@ -8,7 +8,6 @@ from fastops.cpu.compiler.intrinsics import (
     load,
     malloc,
     memcpy,
-    record_bytes,
     scratch,
     store,
 )
@@ -17,8 +16,6 @@ from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import Transposes
 from fastops.cpu.runtime.status import DONE, NO_MEMORY
 from fastops.cpu.shared.walker import locate
-
-OWN_BYTES = record_bytes(Transposes)
 
 
 def transposes() -> Callable[..., int]:
@@ -31,7 +28,7 @@ def transposes() -> Callable[..., int]:
             block = arrays.result + a.offset + locate(a.walk, number).target
             memcpy(columns, block, a.block_bytes)
             store(pair, CopyArrays(columns, block))
-            call(a.copy, (arguments + OWN_BYTES, pair, space, 0, a.tiles))
+            call(a.copy.kernel, (a.copy.arguments, pair, space, 0, a.copy.tiles))
         free(columns)
         return DONE
 

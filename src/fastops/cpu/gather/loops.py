@@ -38,6 +38,7 @@ class Arrays(NamedTuple):
     buckets: int
     result: int
     hits: int
+    rows: int
 
 
 class Gather(NamedTuple):

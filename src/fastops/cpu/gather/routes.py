@@ -1,23 +1,35 @@
-"""The routes of take and of a table's lookup. All but the first are for some takes only."""
+"""The routes of take, and of a table's lookup, find and contains."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from fastops.cpu.compiler.target import CACHED_BYTES, LINE_BYTES
 from fastops.cpu.copy import routes as copy
-from fastops.cpu.gather.loops import GATHER, Arrays, gather_cost, gather_job
-from fastops.cpu.runtime.launch import Job, Launch, bind
+from fastops.cpu.gather.codes import CODED, coded_cost, coded_job, has_codes, item_bytes
+from fastops.cpu.gather.loops import GATHER, ITEM_COST, Arrays, gather_cost, gather_job
+from fastops.cpu.runtime.launch import Inner, Job, Launch, bind, inner
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.elements import WIDTHS
-from fastops.cpu.shared.resolver import BLOCK, RESOLVING, Resolver, resolver, type_name
+from fastops.cpu.shared.resolver import BLOCK, PROBE_WORK, RESOLVING, Resolver, resolver, type_name
 from fastops.cpu.shared.tiles import Cut, Walk, walk
 from fastops.plan import routes
 from fastops.plan.base import UINT8, Result
 from fastops.plan.copy import CopyPlan
-from fastops.plan.gather import GatherPlan
+from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.indices import Indices
-from fastops.plan.routes import Route, always
-from fastops.plan.window import Axis, Window, even_block, padded, size
+from fastops.plan.routes import Route, Routes, always
+from fastops.plan.window import (
+    Axis,
+    Window,
+    collapse,
+    even_block,
+    padded,
+    size,
+    split_run,
+    with_row_axis,
+)
 
 # Single elements need no separate passes to resolve their indices.
 ELEMENT_WORK = 20  # an element takes about as long as moving this many bytes
@@ -105,13 +117,10 @@ TRANSPOSES = Kernel("gather.columns.transposes")
 
 
 class Transposes(NamedTuple):
-    """The copy kernel's own arguments follow."""
-
     walk: Walk
     offset: int
     block_bytes: int
-    copy: int
-    tiles: int  # of one block
+    copy: Inner  # of one block
 
 
 def _has_columns(plan: GatherPlan) -> bool:
@@ -139,9 +148,9 @@ def _transposes(plan: GatherPlan, rows: range, block: int) -> Job:
     )
     copying = routes.choose(copy.ROUTES, one).bind(one)
     blocks = walk((*plan.outer, Axis(len(rows) // block, 0, block_bytes)))
-    own = Transposes(blocks, rows.start * row_bytes, block_bytes, copying.kernel, copying.tiles)
+    own = Transposes(blocks, rows.start * row_bytes, block_bytes, inner(copying))
     work = 2 * blocks.tiles * block_bytes
-    return Job(TRANSPOSES.address(), Arrays, own, blocks.tiles, work, inner=(copying.arguments,))
+    return Job(TRANSPOSES.address(), Arrays, own, blocks.tiles, work)
 
 
 def _columns(plan: GatherPlan) -> Launch:
@@ -167,13 +176,10 @@ SUBARRAYS = Kernel("gather.subarrays.subarrays")
 
 
 class Subarrays(NamedTuple):
-    """The copy kernel's own arguments follow."""
-
     resolver: Resolver
     source_step: int
     target_step: int
-    copy: int
-    tiles: int  # of one subarray
+    copy: Inner  # of one subarray
 
 
 def _subarrays_cost(plan: GatherPlan) -> float:
@@ -187,14 +193,109 @@ def _subarrays(plan: GatherPlan) -> Job:
     one, count = _copy_of(plan.outer + plan.inner, plan.item), plan.rows.indices.length
     copying = routes.choose(copy.ROUTES, one).bind(one)
     steps = plan.source_step, plan.target_step
-    own = Subarrays(resolver(plan.rows), *steps, copying.kernel, copying.tiles)
+    own = Subarrays(resolver(plan.rows), *steps, inner(copying))
     tiles, work = count * copying.tiles, count * copying.work
-    return Job(SUBARRAYS.address(), Arrays, own, tiles, work, inner=(copying.arguments,))
+    return Job(SUBARRAYS.address(), Arrays, own, tiles, work)
 
 
-ROUTES = (
+# Indices that lie across the result's rows, as a Fortran-ordered volume's do, would each be read
+# from a cache line of their own.
+CROSSWISE_SIDE = 128  # of a tile: whole lines of hits, and all of it in the second cache
+CROSSWISE_LENGTH = 1 << 14  # fewer indices stay in the cache anyway
+
+CROSSWISE = Kernel("gather.crosswise.crosswise")
+
+
+class Crosswise(NamedTuple):
+    walk: Walk
+    row: Axis  # of a tile, along which the indices lie
+    column: Axis
+    item: int
+    part_bytes: int  # room for a tile of indices, items or hits
+    read: Inner
+    gather: Inner
+    write_items: Inner
+    write_hits: Inner
+
+
+def _lie_crosswise(plan: FindPlan | GatherPlan) -> bool:
+    indices = plan.rows.indices
+    fills_each = isinstance(plan, GatherPlan) and plan.fill_step
+    if indices.contiguous or fills_each or not item_bytes(plan):
+        return False
+    return with_row_axis(indices.window)[1]
+
+
+def _crosswise_cost(plan: FindPlan | GatherPlan) -> float:
+    return 0 if plan.rows.indices.length >= CROSSWISE_LENGTH else math.inf
+
+
+def _crosswise(plan: FindPlan | GatherPlan) -> Job:
+    indices, item = plan.rows.indices, item_bytes(plan)
+    width, (window, _) = indices.dtype.itemsize, with_row_axis(indices.window)
+    row, column = window[-2:]
+    columns = even_block(column.extent, max(CROSSWISE_SIDE, CROSSWISE_SIDE**2 // row.extent))
+    rows = even_block(row.extent, CROSSWISE_SIDE**2 // columns)
+    count = rows * columns
+
+    def copying(axes: list[Axis], item: int) -> Inner:
+        one = _copy_of(*split_run(collapse(axes), item))
+        return inner(routes.choose(copy.ROUTES, one).bind(one))
+
+    def writing(item: int) -> Inner:
+        return copying(
+            [Axis(rows, item, row.target * item), Axis(columns, rows * item, item)], item
+        )
+
+    results = tuple(
+        Result(r.name, (count, r.nbytes // indices.length // r.dtype.itemsize), r.dtype)
+        for r in plan.results
+    )
+    in_order = Indices(collapse([Axis(count, width, 1)]), indices.dtype)
+    one = replace(plan, results=results, rows=plan.rows._replace(indices=in_order))
+    gather = routes.choose(FIND_ROUTES if isinstance(plan, FindPlan) else ROUTES, one).bind(one)
+    tiles = walk(window, [Cut(-2, rows), Cut(-1, columns)])
+    arguments = Crosswise(
+        tiles,
+        row._replace(extent=rows),
+        column._replace(extent=columns),
+        item,
+        -(-count * max(width, item) // LINE_BYTES) * LINE_BYTES,
+        copying([Axis(columns, column.source, rows * width), Axis(rows, row.source, width)], width),
+        inner(gather),
+        writing(item),
+        writing(1),
+    )
+    return Job(CROSSWISE.address(), Arrays, arguments, tiles.tiles, 2 * tiles.tiles * gather.work)
+
+
+FIND = Kernel("gather.find.find")
+
+
+class Find(NamedTuple):
+    resolver: Resolver
+    walk: Walk
+    row_bytes: int
+    swapped: int
+
+
+def _find(plan: FindPlan) -> Job:
+    count, dtype = plan.rows.indices.length, plan.results[0].dtype
+    tiles = walk((Axis(count, 0, 0),), [Cut(0, even_block(count, BLOCK, 64))])
+    arguments = Find(resolver(plan.rows), tiles, dtype.itemsize, not dtype.isnative)
+    return Job(FIND.address(), Arrays, arguments, tiles.tiles, count * PROBE_WORK)
+
+
+FIND_ROUTES: Routes = (
+    Route("gather.find", always, lambda plan: plan.rows.indices.length * ITEM_COST, _find, (FIND,)),
+    Route("gather.find_coded", has_codes, coded_cost, coded_job),
+    Route("gather.find_crosswise", _lie_crosswise, _crosswise_cost, _crosswise),
+)
+ROUTES: Routes = (
     Route("gather.rows", always, gather_cost, gather_job, (GATHER, *RESOLVING)),
     Route("gather.elements", _has_elements, _elements_cost, _elements, (ELEMENTS, *RESOLVING)),
+    Route("gather.coded", has_codes, coded_cost, coded_job, (CODED,)),
+    Route("gather.crosswise", _lie_crosswise, _crosswise_cost, _crosswise, (CROSSWISE,)),
     Route("gather.columns", _has_columns, _columns_cost, _columns, (TRANSPOSES,)),
     Route(
         "gather.subarrays",

@@ -6,7 +6,6 @@ from fastops.cpu.compiler.intrinsics import (
     call,
     load,
     quotient,
-    record_bytes,
     scratch,
     store,
     word,
@@ -17,21 +16,19 @@ from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import Subarrays
 from fastops.cpu.runtime.status import DONE
 
-OWN_BYTES = record_bytes(Subarrays)
-
 
 def subarrays() -> Callable[..., int]:
     def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
         a, arrays = load(Subarrays, arguments), load(Arrays, operands)
         row, pair = scratch(VECTOR_BYTES), scratch(16)
-        for i in range(quotient(first, a.tiles), quotient(end - 1, a.tiles) + 1):
+        for i in range(quotient(first, a.copy.tiles), quotient(end - 1, a.copy.tiles) + 1):
             failure = call(a.resolver.resolve, (arguments, arrays.indices, 0, space, i, 1, row))
             if failure:
                 return failure
             source = arrays.x + word(row, 0) * a.source_step
             store(pair, CopyArrays(source, arrays.result + i * a.target_step))
-            tiles = max(first - i * a.tiles, 0), min(end - i * a.tiles, a.tiles)
-            call(a.copy, (arguments + OWN_BYTES, pair, space, *tiles))
+            tiles = max(first - i * a.copy.tiles, 0), min(end - i * a.copy.tiles, a.copy.tiles)
+            call(a.copy.kernel, (a.copy.arguments, pair, space, *tiles))
         return DONE
 
     return run

@@ -21,6 +21,18 @@ def pack(*records: Any, keeps: object = None) -> Block:
     return _packer(*map(type, records))(*records), (records, keeps)
 
 
+class _Keeping(bytes):
+    keeps: object
+
+
+def attachable(record: Any) -> bytes:
+    """A record's words, to attach to another."""
+    words, keeps = pack(record)
+    words = _Keeping(words)
+    words.keeps = keeps
+    return words
+
+
 def start_of(block: Block) -> int:
     return id(block[0]) + BYTES_OFFSET
 

@@ -63,7 +63,7 @@ def _place(operands: int, slots: int, addresses: int, count: int) -> None:
     for slot in range(MAX_OPERANDS):
         set_word(operands, slot, 0)
     for i in range(count):
-        set_word(operands, slots >> SLOT_BITS * i & MAX_OPERANDS - 1, word(addresses, i))
+        set_word(operands, slots >> SLOT_BITS * i & (1 << SLOT_BITS) - 1, word(addresses, i))
 
 
 @helper
@@ -137,7 +137,7 @@ def _join_pieces(block: int, address: int, length: int) -> bool:
         header, left = load(Header, piece), left - (1 << bit)
         tiles, work = tiles + header.tiles, work + header.work
         driver, threads = driver or header.driver, header.threads
-    in_order = 0x76543210
+    in_order = 0x98_7654_3210
     store(block, Header(recipe.pieces, tiles, work, in_order, driver, threads))
     set_word(block + HEADER_BYTES, 0, address)
     set_word(block + HEADER_BYTES, 1, length)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from numpy.lib.array_utils import byte_bounds
 
 from fastops.cpu.runtime import pool
-from fastops.cpu.runtime.blocks import Block, pack
+from fastops.cpu.runtime.blocks import Attached, Block, attachable, pack
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.runtime.native import builtin
 from fastops.system import cores, memory
@@ -24,7 +24,7 @@ PARALLEL_WORK = 512 << 10
 GIL_FREE_WORK = 32 << 10
 STREAMED_ALIGNMENT = 16  # NumPy's own. Streaming whole elements from a misaligned start crashes.
 
-MAX_OPERANDS, SLOT_BITS = 8, 4
+MAX_OPERANDS, SLOT_BITS = 10, 4
 
 
 class Job(NamedTuple):
@@ -36,9 +36,18 @@ class Job(NamedTuple):
     tiles: int
     work: int
     streams: bool = False  # whether `arguments.streams` pays, for a result in resident pages
-    inner: tuple[
-        Any, ...
-    ] = ()  # the arguments of a kernel that this one calls, which follow its own
+
+
+class Inner(NamedTuple):
+    """A job that another kernel runs, on operands of its own making."""
+
+    kernel: int
+    arguments: Attached
+    tiles: int
+
+
+def inner(job: Job) -> Inner:
+    return Inner(job.kernel, attachable(job.arguments), job.tiles)
 
 
 class Header(NamedTuple):
@@ -62,7 +71,7 @@ def bind(job: Job | Launch, operands: tuple[str, ...]) -> Launch:
     # The pieces of a length have at most twice the work of their longest.
     driver = pool.driver() if threads > 1 and 2 * job.work >= PARALLEL_WORK else 0
     header = Header(job.kernel, job.tiles, job.work, _slots(job.arrays, operands), driver, threads)
-    return MethodType(builtin(LAUNCH.name), pack(header, job.arguments, *job.inner))
+    return MethodType(builtin(LAUNCH.name), pack(header, job.arguments))
 
 
 @cache

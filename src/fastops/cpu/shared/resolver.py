@@ -10,13 +10,13 @@ from fastops.cpu.shared.tiles import Walk, walk
 from fastops.plan.base import DType
 from fastops.plan.gather import Rows
 from fastops.plan.indices import Indices
-from fastops.plan.table import SEED
 from fastops.plan.window import Axis, padded
 
 INDEX_TYPES = ["bool", *(f"{sign}int{8 * width}" for sign in ("", "u") for width in WIDTHS)]
 READ = Kernel("shared.indices.read", [(kind, width) for kind in INDEX_TYPES for width in (2, 8)])
 BOUNDED, PROBE = Kernel("shared.rows.bounded"), Kernel("shared.hashing.probe")
-RESOLVING = READ, BOUNDED, PROBE
+MAPPED = Kernel("shared.rows.mapped")
+RESOLVING = READ, BOUNDED, MAPPED, PROBE
 
 # Enough indices to hide the start of a prefetch pipeline, few enough to stay in the L1 cache.
 BLOCK = 1024
@@ -42,6 +42,8 @@ class Resolver(NamedTuple):
     buckets: int = 0
     group_mask: int = 0
     top_bit_misses: int = 0
+    low: int = 0  # of the `limit` keys that are looked for in a map
+    map_offset: int = 0
 
 
 @cache
@@ -59,8 +61,28 @@ def reader(indices: Indices, width: int = 8) -> Reader:
 def resolver(rows: Rows) -> Resolver:
     if rows.hashing is None:
         return Resolver(reader(rows.indices), BOUNDED.address(), rows.limit, rows.wrap)
-    hashing = SEED, rows.hashing.buckets, rows.hashing.group_mask, rows.top_bit_misses
-    return Resolver(reader(rows.indices), PROBE.address(), 0, 0, *hashing)
+    hashing, read = rows.hashing, reader(rows.indices)
+    if hashing.mapped is not None:
+        keys = within(hashing.mapped, rows.indices.dtype)
+        place = {
+            "low": as_word(keys.start),
+            "map_offset": 4 * hashing.mapped.index(keys.start) if keys else 0,
+        }
+        return Resolver(read, MAPPED.address(), len(keys), 0, **place)
+    layout = hashing.seed, hashing.buckets, hashing.group_mask, rows.top_bit_misses
+    return Resolver(read, PROBE.address(), hashing.keys, 0, *layout)
+
+
+def within(numbers: range, dtype: DType) -> range:
+    """Those that this type holds."""
+    count = 2 if dtype.kind == "b" else 256**dtype.itemsize
+    low = -count // 2 if dtype.kind == "i" else 0
+    return range(max(numbers.start, low), min(numbers.stop, low + count))
+
+
+def as_word(number: int) -> int:
+    """The int64 with the bits of an int64 or a uint64."""
+    return (number + 2**63) % 2**64 - 2**63
 
 
 def rows_ahead(row_bytes: int) -> int:

@@ -1,9 +1,12 @@
 """A block of rows: one word for each index or key, and -1 for a miss."""
 
 from collections.abc import Callable
+from functools import partial
+
+from numba import int32
 
 from fastops.cpu.compiler.internals import helper
-from fastops.cpu.compiler.intrinsics import call, load, scratch, store
+from fastops.cpu.compiler.intrinsics import call, load, scratch, set_word, store, word
 from fastops.cpu.compiler.simd import (
     WORD_LANES,
     WORDS,
@@ -40,6 +43,32 @@ def bounded() -> Callable[..., int]:
             outside |= ~bits(inside) & bits(lane_numbers(WORDS) < count - i)
             store(rows + 8 * i, select(inside, row, -1))
         return BAD_DATA if outside else DONE
+
+    return run
+
+
+@partial(helper, unrolled=True)
+def _read_rows(rows: int, count: int) -> None:
+    for i in range(count):
+        set_word(rows, i, load(int32, word(rows, i)))
+
+
+def mapped() -> Callable[..., int]:
+    """Resolves a block of keys to rows, where the table has the row of each in a narrow range."""
+
+    def run(
+        resolver: int, lookups: int, known: int, space: int, first: int, count: int, rows: int
+    ) -> int:
+        a, miss = load(Resolver, resolver), scratch(8)
+        set_word(miss, 0, -1)
+        call(a.reader.read, (resolver, lookups, first, count, rows))
+        for i in range(0, 8 * count, 8 * WORD_LANES):
+            place = load(WORDS, rows + i) - a.low
+            store(
+                rows + i, select(below(place, a.limit), (place << 2) + (known + a.map_offset), miss)
+            )
+        _read_rows(rows, count)
+        return DONE
 
     return run
 

@@ -1,1 +1,1 @@
-"""Building a table's index, and finding integers and strings in it."""
+"""Builds and changes the index of a table, and hashes strings for it."""

@@ -33,7 +33,7 @@ from fastops.plan.text import INLINE_BYTES, PIECE_BYTES, Form, Strings
 
 SMALLEST_PAGE = 4096
 VIEW_BYTES = PLACE_BYTES = 16
-PADDED, WIDE, OFFSETS, VIEWS = map(int, Form)
+PADDED, WIDE, FIXED, OFFSETS, VIEWS = map(int, Form)
 PIECE = vector(1, PIECE_BYTES)
 CHARACTERS = vector(4)
 LANES = CHARACTERS.lanes
@@ -148,9 +148,10 @@ def spans() -> Callable[..., int]:
         limit = data + a.nbytes
         for i in range(count):
             start = data + (first + i) * a.stride
-            if a.form == PADDED:
+            if a.form != WIDE:
+                whole = a.form == FIXED and not a.trims
                 set_word(starts, i, start)
-                set_word(sizes, i, _unpadded_size(start, a.width))
+                set_word(sizes, i, a.width if whole else _unpadded_size(start, a.width))
                 continue
             # Each string has a place of its own, so none has to wait for the last one's size.
             place, size = encoded + i * a.width, -1

@@ -18,7 +18,7 @@ from fastops.cpu.compiler.intrinsics import (
     store_as,
     word,
 )
-from fastops.cpu.compiler.simd import bits, select
+from fastops.cpu.compiler.simd import below, bits, select
 from fastops.cpu.compiler.workspace import carver, room_for
 from fastops.cpu.runtime.status import DONE, NO_MEMORY
 from fastops.cpu.shared.hashing import RESOLVING_BYTES
@@ -27,7 +27,7 @@ from fastops.cpu.shared.rows import ROWS_BYTES
 from fastops.cpu.table.routes import Text, TextArrays
 from fastops.cpu.table.strings import PIECE, WIDE, piece_at, readable
 from fastops.plan.table import MIX_1, MIX_2
-from fastops.plan.text import PIECE_BYTES
+from fastops.plan.text import PIECE_BYTES, Stored
 
 AHEAD = 16
 FINDING = ROWS_BYTES, ROWS_BYTES, RESOLVING_BYTES
@@ -57,7 +57,8 @@ def _measure(
     starts: int,
     sizes: int,
 ) -> None:
-    copy_bytes(arrays.sizes + 8 * first, sizes, 8 * count)
+    if arrays.sizes:
+        copy_bytes(arrays.sizes + 8 * first, sizes, 8 * count)
     _hash_all(load(Text, arguments).seed, starts, sizes, count, arrays.hashes + 8 * first)
 
 
@@ -77,6 +78,15 @@ def _pack(
 
 
 @helper
+def _bounds(stored: Stored, offsets: int, row: int) -> tuple[int, int]:
+    """Where a key starts, and its size. Those of a miss mean nothing."""
+    if not stored.stride:
+        return max(row, 0) * stored.width, stored.width
+    bounds = offsets + max(row, 0) * stored.stride
+    return word(bounds, 0), word(bounds, row >= 0) - word(bounds, 0)
+
+
+@helper
 def _find(
     arguments: int,
     arrays: TextArrays,
@@ -93,13 +103,13 @@ def _find(
     _hash_all(a.seed, starts, sizes, count, hashes)
     call(a.resolver.resolve, (arguments, hashes, arrays.buckets, resolving, 0, count, rows))
     for i in range(count):
-        prefetch(offsets + 8 * word(rows, min(i + 2 * AHEAD, count - 1)))
-        soon = keys + word(offsets, max(word(rows, min(i + AHEAD, count - 1)), 0))
+        prefetch(offsets + a.stored.stride * word(rows, min(i + 2 * AHEAD, count - 1)))
+        soon = keys + _bounds(a.stored, offsets, word(rows, min(i + AHEAD, count - 1)))[0]
         prefetch(soon)
         prefetch(soon + PIECE_BYTES - 1)
         row, size = word(rows, i), word(sizes, i)
-        key = word(offsets, max(row, 0))
-        differs = (word(offsets, row + 1) - key) ^ size
+        key, key_size = _bounds(a.stored, offsets, row)
+        differs = key_size ^ size | (not below(key, max(a.stored.nbytes - size + 1, 0)))
         for offset in range(0, 0 if differs else size, PIECE_BYTES):
             theirs = readable(word(starts, i) + offset, size - offset, spare)
             unequal = bits(load(PIECE, keys + key + offset) != load(PIECE, theirs))

@@ -6,6 +6,5 @@ KERNEL find(IN(indices), IN(buckets), OUT(rows), OUT(hits), ARGUMENTS) {
     if (i >= a.length) return;
     const idx row = resolve(indices, buckets, i, &a.resolver);
     if (hits) hits[i] = row >= 0;
-    else if (a.row_bytes == 8) STORE(long, rows + 8 * i) = row;
-    else STORE(int, rows + 4 * i) = row;
+    else store_integer(rows + a.row_bytes * i, row, a.row_bytes, a.swapped);
 }
