@@ -67,6 +67,11 @@ def relabel(order: str) -> Job:
     return partial(fo.HashTable(keys, values).lookup, volume), (volume, keys, values)
 
 
+def selection() -> Job:
+    volume, keys = label_volume("F")
+    return partial(fo.HashTable(keys[::9]).contains, volume), (volume, keys[::9])
+
+
 def membership(few: bool) -> Job:
     pool = ids(1000) if few else np.arange(100_000, dtype=np.int32)
     keys, lookups = pool[:4] if few else pool[::10], pool[random(len(pool), 4 * M)]
@@ -85,7 +90,7 @@ def strings(count: int, distinct: int, in_polars: bool) -> Job:
 def categorical() -> Job:
     import pandas
 
-    lookups, keys = words(16, 100_000)
+    _, keys = words(16, 100_000)
     column = pandas.Series(pandas.Categorical(keys[:16], keys))
     return partial((table := fo.HashTable(keys)).find, column), (table, keys[:16])
 
@@ -150,6 +155,7 @@ job("16M int16 pixels, 11 keys", classes)
 job("4M S1 letters", letters)
 job("256³ uint64 labels in runs", relabel, "C")
 job("256³ uint64 labels in runs, Fortran order", relabel, "F")
+job("contains, that volume in Fortran order", selection)
 job("contains, 4M int32 ids under 100000", membership, False)
 job("contains, 4M ids, 4 keys", membership, True)
 job("Polars column of 1M strings, 100000 keys", strings, M, 100_000, True)

@@ -81,9 +81,13 @@ def pooled(lookups: Any, keys: Any, values: Any) -> Peers:
     import torch
 
     table = fo.HashTable(keys)
-    rows = torch.cat([torch.zeros(1, values.shape[1]), torch.from_numpy(values)])
-    bag = partial(torch.nn.functional.embedding_bag, weight=rows, mode="sum")
-    yield "find, embedding_bag", lambda: bag(torch.from_numpy(table.find(lookups) + 1))
+    bag = partial(torch.nn.functional.embedding_bag, weight=torch.from_numpy(values), mode="sum")
+
+    def call() -> Any:
+        rows = torch.from_numpy(table.find(lookups))
+        return bag(rows.clamp(0), per_sample_weights=(rows >= 0).float())
+
+    yield "find, embedding_bag", call
 
 
 def factorize(x: Any) -> Peers:
@@ -129,6 +133,12 @@ def open_and_ask(lookups: Any, keys: Any, path: Any) -> Peers:
     order = keys.argsort()
     np.save(mapped := path.with_name("sorted.npy"), keys[order])
     yield "searchsorted", lambda: order[np.load(mapped, "r").searchsorted(lookups)]
+
+
+def selection(volume: Any, keys: Any) -> Peers:
+    import fastremap
+
+    yield "fastremap", lambda: fastremap.mask_except(volume, keys.tolist()) != 0
 
 
 letters = classes

@@ -13,7 +13,16 @@ PUBLIC |= {
     for name, f in vars(fo.HashTable).items()
     if inspect.isfunction(f) and name[0] != "_"
 }
-NOT_RUN = {"BackendError", "ValuesHits", "ValuesIndices", "warmup"}  # warmup has a test of its own
+# `load` shows `save`, and warmup has a test of its own.
+PUBLIC["HashTable.load"] = fo.HashTable.load
+NOT_RUN = {
+    "BackendError",
+    "CodesUniques",
+    "HashTable.save",
+    "ValuesHits",
+    "ValuesIndices",
+    "warmup",
+}
 
 
 @pytest.mark.parametrize("name", sorted(PUBLIC.keys() - NOT_RUN))

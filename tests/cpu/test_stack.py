@@ -34,6 +34,9 @@ def tour():
         table.lookup_pooled(keys.reshape(-1, 100), mode="sum")
     for length in 500, 600, 700:
         fo.argmax(x[:length], 1)
+    table, live = fo.HashTable(ids[:99], x[0, :99]), fo.MutableHashTable(ids)
+    table.lookup(ids), table.contains(ids), table.lookup(ids.reshape(400, -1).T), live.remove(ids)
+    fo.take(image[0, :9, 0], image.ravel())
     fo.top_k(x, 500)
     fo.top_k(x.reshape(-1, 8), 2)
     for _ in range(3):

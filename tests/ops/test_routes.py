@@ -12,6 +12,7 @@ import fastops as fo
 from asv_benchmarks import workloads
 from asv_benchmarks.common import placed
 from asv_benchmarks.forcing import ENGINES, DoesNotApplyError, forced, route_names
+from asv_benchmarks.jobs import JOBS
 
 import arrays
 import reference
@@ -19,6 +20,7 @@ from arrays import assert_same
 from backends import Ops
 
 SMALL = 5000
+TABLE_JOBS = [name for name in JOBS if re.search("letters|Fortran|contains|insert", name)]
 
 
 def axis_of(draw, x):
@@ -49,12 +51,17 @@ def gather(ops, draw):
     """Tables work out their short cuts for any number of lookups here."""
     x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=1, max_rank=3, most=SMALL, empty=False))
     axis = axis_of(draw, x)
-    indices, method = labels(draw, x.shape[axis]), draw(st.sampled_from(["take", "lookup", "find"]))
+    indices, method = (
+        labels(draw, x.shape[axis]),
+        draw(st.sampled_from(["take", "lookup", "find", "contains"])),
+    )
     keys = np.arange(len(x)) * draw(st.sampled_from([2, 999]))
     if method == "take":
         assert_same(ops.take(x, indices, axis), x.take(indices.astype(int), axis))
     elif method == "find":
         assert_same(ops.HashTable(keys).find(indices), reference.find(keys, indices))
+    elif method == "contains":
+        assert_same(ops.HashTable(keys).contains(indices), reference.find(keys, indices) >= 0)
     else:
         found = ops.HashTable(keys, x).lookup(indices)
         assert_same(found.values, reference.lookup(keys, x, indices)[0])
@@ -122,6 +129,8 @@ def test_some_benchmark_reaches_each_route(backend, caplog, opencl):
     for work in workloads.CPU + workloads.ROUTES:
         if backend == "cpu" or work.family != "text":
             work.fastops(*placed(backend, work.data()), backend=backend)()
+    for name in TABLE_JOBS if backend == "cpu" else ():
+        JOBS[name]()[0]()
     fo.to_device(0).finish()
     side = "with OpenCL" if backend == "opencl" else "on the CPU"
     assert set(re.findall(rf"route (\S+) {side}", caplog.text)) >= set(route_names(backend))

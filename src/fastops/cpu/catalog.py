@@ -14,6 +14,7 @@ import fastops.cpu.gather.columns
 import fastops.cpu.gather.crosswise
 import fastops.cpu.gather.elements
 import fastops.cpu.gather.find
+import fastops.cpu.gather.flags
 import fastops.cpu.gather.rows
 import fastops.cpu.gather.subarrays
 import fastops.cpu.one_hot.comparing

@@ -90,7 +90,7 @@ cores.on_change.append(forget_launches)
 
 def _block_for(plan: Plan, reach: int = 1) -> Block | None:
     """None if results `reach` times as large need more than a shortcut does."""
-    ordinary = reach * plan.largest_bytes < recycling.FRESH_BYTES
+    ordinary = reach * plan.total_bytes < recycling.FRESH_BYTES
     return launch.block_of(_launch_for(plan)) if ordinary else None
 
 
@@ -123,7 +123,7 @@ def run(
     plan: Plan, inputs: tuple[Any, ...], outs: list[Any] | None = None, dtype: DType | None = None
 ) -> list[Any]:
     """Fill `outs`, and a new array for each that is None. `dtype` is the first one's, if given."""
-    large = plan.largest_bytes >= recycling.FRESH_BYTES
+    large = plan.total_bytes >= recycling.FRESH_BYTES
     if large and not outs and type(plan) is OneHotPlan and one_hot.prefers_zeros(plan):
         plan = plan.on_zeros
     results: list[Any] = []

@@ -3,6 +3,7 @@
 Their Arrow export is no help: it needs PyArrow, makes NaNs nulls and adds a frame's index.
 """
 
+import weakref
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from fastops.inputs.column import (
     if_any,
     rectangular,
 )
+from fastops.inputs.text import Text
 
 
 def read(value: Any, pandas: Any, parts: Parts) -> Column | None:
@@ -51,10 +53,30 @@ def _frame(frame: Any, parts: Parts) -> Column:
     return parts.stack(columns, 1) if columns else blank(frame.shape)
 
 
+_read_categories: dict[int, Column | None] = {}  # by identity, while they live
+
+
+def _strings_in(categories: Any, parts: Parts) -> Column | None:
+    """If they are one Arrow array of strings. pandas takes longer over a few than a whole call."""
+    if id(categories) not in _read_categories:
+        strings, arrow = None, getattr(categories, "_pa_array", None)
+        if (
+            arrow is not None
+            and arrow.num_chunks == 1
+            and str(arrow.type) in ("string", "large_string")
+        ):
+            strings = parts.read(arrow.chunk(0))
+        weakref.finalize(categories, _read_categories.pop, id(categories), None)
+        _read_categories[id(categories)] = strings
+    return _read_categories[id(categories)]
+
+
 def _categorical(array: Any, parts: Parts) -> Column:
     categories, codes = array.categories.array, array.codes
 
     def entries(rows: Rows) -> Column:
+        if not isinstance(rows, slice) and (strings := _strings_in(categories, parts)):
+            return Column(strings.kind, Text((strings.values.runs[0].at(rows),), rows.shape))
         return parts.read(categories[rows])
 
     column = decoded(entries, len(categories), codes, if_any(codes < 0))

@@ -53,9 +53,10 @@ class Plan:
     # Equal for small plans that one route suits, or None if routes are weighed for each plan.
     likeness: object = field(init=False)
     largest_bytes: int = field(init=False)  # of its results
+    total_bytes: int = field(init=False)
 
     def __post_init__(self) -> None:
-        largest = 0
+        largest = total = 0
         for _, shape, dtype, _ in self.results:
             nbytes = math.prod(shape) * dtype.itemsize
             # NumPy refuses a shape that would be too large without its zeros.
@@ -65,8 +66,10 @@ class Plan:
                     f"an array holds at most {sys.maxsize} bytes"
                 )
             largest = nbytes if nbytes > largest else largest
-        object.__setattr__(self, "largest_bytes", largest)
-        object.__setattr__(self, "likeness", self._likeness())
+            total += nbytes
+        fields = vars(self)  # past the freeze
+        fields["largest_bytes"], fields["total_bytes"] = largest, total
+        fields["likeness"] = self._likeness()
 
     def _likeness(self) -> object:
         return None

@@ -45,7 +45,10 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FindPlan(Plan):
-    """Takes indices and maybe buckets; gives rows or hits."""
+    """Takes indices and maybe buckets; gives rows or hits.
+
+    It checks data only on the CPU, for contiguous keys in a hash: a miss is reported at the end.
+    """
 
     rows: Rows
 

@@ -47,7 +47,8 @@ class Hashing(NamedTuple):
     seed: int = SEED
     # Short cuts for the CPU, which a table works out when it is asked many keys at once:
     listed: tuple[tuple[int, int], ...] = ()  # every key with its row, if they are few
-    mapped: range | None = None  # if all keys lie in this, their int32 rows replace the buckets
+    # A map has an int32 row for each number, then a byte for each that says if it is a key, then 0.
+    mapped: range | None = None  # if all keys lie in this, a map replaces the buckets
 
     @property
     def nbytes(self) -> int:

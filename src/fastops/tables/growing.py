@@ -2,13 +2,16 @@
 
 import copy
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastops.dispatch import backends
-from fastops.plan.base import INT64
-from fastops.plan.table import MAX_KEYS, hashing_for, plan_build, plan_change
+from fastops.errors import BadDataError
+from fastops.plan.base import INT64, cached
+from fastops.plan.gather import FindPlan, plan_find
+from fastops.plan.table import MAX_KEYS, Hashing, hashing_for, plan_build, plan_change
 
 NO_COLUMN = np.empty((0, 0), np.uint8)
 
@@ -63,6 +66,14 @@ class GrowingIndex:
         """All are contiguous, and `values` gets the old ones. Raises BadDataError if it fills."""
         self._change("" if rows is None else "rows", keys, (tags, values), [rows])
 
+    def finds_all(self, keys: Any, rows: Any) -> bool:
+        """Fills `rows` in parallel, with -1 for a miss."""
+        try:
+            backends.cpu().run(_plan_find(len(keys), self.hashing), (keys, self.buckets), [rows])
+        except BadDataError:
+            return False
+        return True
+
     def remove(self, keys: Any) -> Any:
         return self._change("hits", keys, (), None)[0]
 
@@ -70,6 +81,12 @@ class GrowingIndex:
         plan = plan_change(self.operator, len(keys), self.hashing, *self._sizes, answer)
         state = self.buckets, self._filled, self.keys, self.tags, self.values
         return backends.cpu().run(plan, (keys, *state, *new), outs)
+
+
+@cached
+def _plan_find(length: int, hashing: Hashing) -> FindPlan:
+    plan = plan_find((length,), (8,), INT64, "find", hashing, 0, INT64)
+    return replace(plan, checks_data=True)
 
 
 def _with_room(rows: Any, capacity: int) -> Any:

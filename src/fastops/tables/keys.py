@@ -13,13 +13,13 @@ from fastops.dispatch.shortcuts import Operator
 from fastops.inputs.column import DURATIONS, NUMBERS, TIMES, Column
 from fastops.inputs.devices import on_device
 from fastops.inputs.roles import read_lookups
-from fastops.plan.base import INT32, INT64, DType
+from fastops.plan.base import INT32, INT64, UINT8, DType
 from fastops.plan.gather import plan_find
 from fastops.plan.table import Hashing, hashing_for, plan_build
 from fastops.tables.key_types import KeyType
 
 MANY_LOOKUPS = 1 << 14  # probing fewer takes less time than looking for a short cut
-MAX_MAPPED = 1 << 19  # keys in a range whose map of rows takes 2 MiB
+MAX_MAPPED = 1 << 19  # keys in a range whose map of rows takes 2.5 MiB
 MAX_LISTED = 16  # keys that are compared one by one, unless they lie as close as MAX_CODED
 MAX_CODED = 255
 
@@ -59,7 +59,7 @@ class IntegerKeys:
     @property
     def nbytes(self) -> int:
         mapped = self._short_cut and self._short_cut[0].mapped
-        return int(self.keys.nbytes) + self.hashing.nbytes + 4 * len(mapped or ())
+        return int(self.keys.nbytes) + self.hashing.nbytes + 5 * len(mapped or ())
 
     def snapshot(self) -> "IntegerKeys":
         """Keys of its own, with their index built where they are."""
@@ -120,7 +120,8 @@ class IntegerKeys:
             return None
         keys = np.arange(len(span), dtype=INT64 if self.hashing.signed else np.uint64) + span.start
         buckets = copy.copy(self.buckets)
-        buckets.host = self._rows_of(keys, INT32, "cpu")
+        rows = self._rows_of(keys, INT32, "cpu")
+        buckets.host = np.concatenate([rows.view(UINT8), rows >= 0, [False]])
         return self.hashing._replace(mapped=span), (buckets,)
 
     def _rows_of(self, keys: Any, dtype: DType, backend: str) -> Any:

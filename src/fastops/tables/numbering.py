@@ -19,12 +19,21 @@ from fastops.plan.text import NO_ROW
 from fastops.tables import strings, text_keys
 from fastops.tables.growing import NO_COLUMN, GrowingIndex
 from fastops.tables.key_types import KeyType, type_of
-from fastops.tables.keys import Lookups
 
 OPERATOR = "factorize"
 FIRST_CHUNK, LONGEST_CHUNK = 1 << 12, 1 << 18  # short enough that most keys of a chunk are known
+SETTLED_CHUNK = 1 << 20  # while no new key comes
 GROWTH = 4
 MOSTLY_NEW = 0.8  # after a chunk with this share of new keys, looking up first is wasted
+
+
+def _with_misses(index: GrowingIndex, keys: Any, tags: Any, rows: Any, most: int) -> GrowingIndex:
+    while True:
+        try:
+            index.enter(keys, tags, rows=rows)
+            return index
+        except BadDataError:
+            index = index.resized(min(GROWTH * index.capacity, most))
 
 
 def _numbered(keys: Any, codes: Any, positions: bool = False) -> GrowingIndex:
@@ -40,20 +49,17 @@ def _numbered(keys: Any, codes: Any, positions: bool = False) -> GrowingIndex:
         rows = own if own.dtype == INT64 else np.empty(len(own), INT64)
         if mostly_new:
             rows.fill(-1)
-        else:
-            Lookups(chunk, index.hashing, (index.buckets,)).find(OPERATOR, 0, INT64, rows, "cpu")
-        tags = np.arange(start, start + len(own)) if positions else NO_COLUMN
-        while True:
-            try:
-                index.enter(chunk, tags, rows=rows)
-                break
-            except BadDataError:
-                index = index.resized(min(GROWTH * index.capacity, len(index) + len(keys) - start))
+        if mostly_new or not index.finds_all(chunk, rows):
+            tags = np.arange(start, start + len(own)) if positions else NO_COLUMN
+            index = _with_misses(index, chunk, tags, rows, most=known + len(keys) - start)
         if rows is not own:
             arguments.check_index_dtype(OPERATOR, codes.dtype, len(index) - 1)
             own[...] = rows
         mostly_new = len(index) - known > MOSTLY_NEW * len(own)
-        start, length = start + length, min(2 * length, LONGEST_CHUNK)
+        start, length = (
+            start + length,
+            min(2 * length, LONGEST_CHUNK if len(index) > known else SETTLED_CHUNK),
+        )
     return index
 
 

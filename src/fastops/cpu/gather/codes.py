@@ -1,4 +1,4 @@
-"""Describes to `coded.py` a call in which each index stands for one of at most 256 items."""
+"""Describes calls that read a short table: of at most 256 items, or of flags."""
 
 from array import array
 from typing import NamedTuple
@@ -67,7 +67,7 @@ def has_codes(plan: FindPlan | GatherPlan) -> bool:
 
 
 def _work(plan: FindPlan | GatherPlan) -> int:
-    return plan.rows.indices.nbytes + sum(result.nbytes for result in plan.results)
+    return plan.rows.indices.nbytes + plan.total_bytes
 
 
 def coded_cost(plan: FindPlan | GatherPlan) -> float:
@@ -99,3 +99,34 @@ def coded_job(plan: FindPlan | GatherPlan) -> Job:
     )
     kernel = CODED.address(rows.indices.dtype.itemsize)
     return Job(kernel, Arrays, arguments, (length - LINE_BYTES) // CODES_BLOCK + 1, _work(plan))
+
+
+FLAGS_BLOCK = 1024
+FLAGS = Kernel("gather.flags.flags", EACH_WIDTH[1:])
+
+
+class Flags(NamedTuple):
+    length: int
+    low: int  # of the `keys` that the indices' type holds
+    keys: int
+    first: int  # where in the map their flags start
+    miss: int  # and where the 0 is
+
+
+def has_flags(plan: FindPlan) -> bool:
+    indices, hashing = plan.rows.indices, plan.rows.hashing
+    plain = indices.contiguous and indices.dtype.isnative and indices.dtype.itemsize > 1
+    return (
+        bool(plain and hashing and hashing.mapped)
+        and "hits" in plan.operands
+        and indices.length >= LINE_BYTES
+    )
+
+
+def flags_job(plan: FindPlan) -> Job:
+    indices, mapped = plan.rows.indices, plan.rows.hashing.mapped  # type: ignore[union-attr]
+    keys, size = within(mapped, indices.dtype), len(mapped)  # type: ignore[arg-type]
+    first = 4 * size + keys.start - mapped.start if keys else 0  # type: ignore[union-attr]
+    arguments = Flags(indices.length, as_word(keys.start), len(keys), first, 5 * size)
+    tiles = max(indices.length // FLAGS_BLOCK, 1)
+    return Job(FLAGS.address(indices.dtype.itemsize), Arrays, arguments, tiles, 4 * _work(plan))

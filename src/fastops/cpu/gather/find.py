@@ -4,11 +4,19 @@ from collections.abc import Callable
 
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import call, load, store
-from fastops.cpu.compiler.simd import WORD_LANES, WORDS, resize, swap_lane_bytes, vector
+from fastops.cpu.compiler.simd import (
+    WORD_LANES,
+    WORDS,
+    bits,
+    lane_numbers,
+    resize,
+    swap_lane_bytes,
+    vector,
+)
 from fastops.cpu.compiler.workspace import carver
 from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import Find
-from fastops.cpu.runtime.status import DONE
+from fastops.cpu.runtime.status import BAD_DATA, DONE
 from fastops.cpu.shared.hashing import RESOLVING_BYTES
 from fastops.cpu.shared.memory import copy_bytes
 from fastops.cpu.shared.rows import ROWS_BYTES, write_hits
@@ -39,16 +47,20 @@ def find() -> Callable[..., int]:
     def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
         a, arrays = load(Find, arguments), load(Arrays, operands)
         rows, resolving = carve(space)
+        misses = 0
         for number in range(first, end):
             tile = locate(a.walk, number)
             count = tile.counts[0]
             keys = arrays.indices, arrays.buckets
             call(a.resolver.resolve, (arguments, *keys, resolving, tile.start, count, rows))
+            for i in range(0, count if a.checks_data else 0, WORD_LANES):
+                inside = lane_numbers(WORDS) < count - i
+                misses |= bits(load(WORDS, rows + 8 * i) < 0) & bits(inside)
             if arrays.rows:
                 _narrow(rows, count, a.row_bytes, a.swapped)
                 copy_bytes(arrays.rows + a.row_bytes * tile.start, rows, a.row_bytes * count)
             else:
                 write_hits(arrays.hits + tile.start, rows, count)
-        return DONE
+        return BAD_DATA if misses else DONE
 
     return run

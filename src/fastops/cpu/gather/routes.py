@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from fastops.cpu.compiler.target import CACHED_BYTES, LINE_BYTES
 from fastops.cpu.copy import routes as copy
-from fastops.cpu.gather.codes import CODED, coded_cost, coded_job, has_codes, item_bytes
+from fastops.cpu.gather.codes import (
+    CODED,
+    FLAGS,
+    coded_cost,
+    coded_job,
+    flags_job,
+    has_codes,
+    has_flags,
+    item_bytes,
+)
 from fastops.cpu.gather.loops import GATHER, ITEM_COST, Arrays, gather_cost, gather_job
 from fastops.cpu.runtime.launch import Inner, Job, Launch, bind, inner
 from fastops.cpu.runtime.library import Kernel
@@ -277,18 +286,24 @@ class Find(NamedTuple):
     walk: Walk
     row_bytes: int
     swapped: int
+    checks_data: int
 
 
 def _find(plan: FindPlan) -> Job:
     count, dtype = plan.rows.indices.length, plan.results[0].dtype
     tiles = walk((Axis(count, 0, 0),), [Cut(0, even_block(count, BLOCK, 64))])
-    arguments = Find(resolver(plan.rows), tiles, dtype.itemsize, not dtype.isnative)
+    arguments = Find(
+        resolver(plan.rows), tiles, dtype.itemsize, not dtype.isnative, plan.checks_data
+    )
     return Job(FIND.address(), Arrays, arguments, tiles.tiles, count * PROBE_WORK)
 
 
 FIND_ROUTES: Routes = (
     Route("gather.find", always, lambda plan: plan.rows.indices.length * ITEM_COST, _find, (FIND,)),
     Route("gather.find_coded", has_codes, coded_cost, coded_job),
+    Route(
+        "gather.find_flags", has_flags, lambda plan: plan.rows.indices.length, flags_job, (FLAGS,)
+    ),
     Route("gather.find_crosswise", _lie_crosswise, _crosswise_cost, _crosswise),
 )
 ROUTES: Routes = (

@@ -113,7 +113,7 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
             for i in range(0, columns, lanes):
                 store(totals + i * sum_width, splat(kind, 0))
             reach = (columns + lanes - 1 & -lanes) * width
-            block = block_end = word(bounds, 0)
+            block = block_end = fetched = word(bounds, 0)
             for bag in range(bags if a.row_bytes else 0):
                 hits = 0
                 for position in range(word(bounds, bag), word(bounds, bag + 1)):
@@ -124,11 +124,12 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
                             a.resolver.resolve,
                             (arguments + RESOLVER_OFFSET, *keys, block, block_end - block, rows),
                         )
-                    soon = word(rows, min(position + a.ahead, block_end - 1) - block)
-                    prefetch_range(
-                        values + tile.source + max(soon, 0) * a.source_step,
-                        min(columns * width, PREFETCHED_BYTES),
-                    )
+                        fetched = position
+                    while fetched < min(position + a.ahead, block_end):
+                        soon = word(rows, fetched - block)
+                        row = values + tile.source + max(soon, 0) * a.source_step
+                        prefetch_range(row, min(columns * width, PREFETCHED_BYTES))
+                        fetched += 1
                     if word(rows, position - block) >= 0:
                         offset = tile.source + word(rows, position - block) * a.source_step
                         row = values + offset

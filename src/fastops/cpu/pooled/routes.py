@@ -77,7 +77,7 @@ def _bags(plan: PooledPlan) -> Job:
         column_stride=inner[-1].source,
         weighted=plan.weights is not None,
         averages=plan.mode == "mean",
-        ahead=rows_ahead(row_bytes),
+        ahead=2 * rows_ahead(row_bytes),  # adding a row takes less time than moving it
         limit=span((Axis(plan.rows.limit, plan.source_step, 0), *inner), order.width)[1],
         stage=STAGE.address(order.width),
         stages=order.swapped or (inner[-1].source != order.width and inner[-1].extent > 1),

@@ -17,10 +17,10 @@ from fastops.cpu.runtime.recycling import (
     CALLOC,
     DEADLINE,
     FREE,
-    FRESH_BYTES,
     KEEPING,
     MALLOC,
     MAX_SPARE_BYTES,
+    MIN_SPARE_BYTES,
     REALLOC,
     SPARE,
     SPARE_BYTES,
@@ -58,7 +58,7 @@ def acquire_zeros() -> Callable[..., int]:
 
 def release() -> Callable[..., int]:
     def run(shelf: int, block: int, size: int) -> int:
-        if word(shelf, KEEPING) and FRESH_BYTES <= size <= MAX_SPARE_BYTES:
+        if word(shelf, KEEPING) and MIN_SPARE_BYTES <= size <= MAX_SPARE_BYTES:
             set_word(block, 0, size)
             set_word(shelf, SPARE_BYTES, size)
         else:

@@ -23,6 +23,8 @@ from fastops.plan.base import DType, Shape
 
 # glibc reuses smaller blocks by itself. It maps fresh pages for one that rounds up to 32 MiB.
 FRESH_BYTES = (32 << 20) - 2 * mmap.PAGESIZE
+# It also gives its heap back when two blocks of half that are dropped together, as a pair is.
+MIN_SPARE_BYTES = FRESH_BYTES // 2
 # The one spare block is what recycling can add to a program's peak.
 MAX_SPARE_BYTES = 512 << 20
 # Calls that are further apart than this spend no more than a few percent of the time in faults.
@@ -60,7 +62,7 @@ def spare_bytes() -> int:
 def allocate(make: Callable[[Shape, DType], Any], shape: Shape, dtype: DType) -> Any:
     """`make(shape, dtype)`, in recycled memory if another large call came just before."""
     global _last_call
-    if math.prod(shape) * dtype.itemsize < FRESH_BYTES:  # the smaller of a call's two results
+    if math.prod(shape) * dtype.itemsize < MIN_SPARE_BYTES:  # the smaller of a call's two results
         return make(shape, dtype)
     previous, _last_call = _last_call, time.monotonic()
     if _last_call - previous > HOLD_SECONDS or multiarray.get_handler_name() != "default_allocator":

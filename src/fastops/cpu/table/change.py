@@ -54,11 +54,14 @@ def enter() -> Callable[..., int]:
         a, arrays = load(Change, arguments), load(ChangeArrays, operands)
         hashes, homes, wanted, _ = carve_blocks(space)
         base, known = first_bucket(arrays.buckets), word(arrays.filled, 0)
+        row = 0
         for start in range(0, a.length, BLOCK):
             count = min(BLOCK, a.length - start)
             if arrays.rows:
-                copy_bytes(hashes, arrays.rows + 8 * start, 8 * count)
-                count = list_between(wanted, hashes, count, -1, 0)
+                rows = arrays.rows + 8 * start
+                if count < BLOCK:  # which could not be read in whole vectors
+                    copy_bytes(hashes, rows, 8 * count)
+                count = list_between(wanted, rows if count == BLOCK else hashes, count, -1, 0)
             for turn in range(count):
                 i = start + (word(wanted, turn) if arrays.rows else turn)
                 set_word(wanted, turn, i)
@@ -70,6 +73,9 @@ def enter() -> Callable[..., int]:
                 prefetch(word(homes, turn + AHEAD))
                 i = word(wanted, turn)
                 key = word(arrays.keys, i)
+                if arrays.rows and turn and word(hashes, turn) == word(hashes, turn - 1):
+                    set_word(arrays.rows, i, row)
+                    continue
                 if (
                     known == a.capacity
                     and row_of(key, a.seed, base, a.buckets, a.group_mask, known) < 0
