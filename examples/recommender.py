@@ -17,7 +17,6 @@ clicks[:, 15:] = -1  # padding, which no item has as its id
 
 
 def with_fastops():
-    tables = catalogue, newcomers
     sums = sum(table.lookup_pooled(clicks, mode="sum") for table in tables)
     return sums / sum(table.contains(clicks) for table in tables).sum(1, keepdims=True, dtype="f4")
 
@@ -30,8 +29,8 @@ def with_numpy():
 with tempfile.TemporaryDirectory() as folder:
     # Training saves the catalogue. Each worker maps it at once, and all share its pages.
     fo.HashTable(item_ids[:200_000], embeddings[:200_000]).save(Path(folder, "items"))
-    catalogue = fo.HashTable.load(Path(folder, "items"))
     newcomers = fo.MutableHashTable([], embeddings[:0])
+    tables = [fo.HashTable.load(Path(folder, "items")), newcomers]
 
     for arrivals in np.split(np.arange(200_000, len(item_ids)), 10):  # between requests
         newcomers.insert(item_ids[arrivals], embeddings[arrivals])
@@ -42,4 +41,4 @@ with tempfile.TemporaryDirectory() as folder:
     assert np.allclose(with_fastops(), with_numpy(), atol=1e-6)
     ours, numpy = (min(timeit.repeat(f, number=1, repeat=3)) for f in (with_fastops, with_numpy))
     print(f"{len(clicks)} users: fastops {1e3 * ours:.1f} ms, NumPy {1e3 * numpy:.1f} ms")
-    del catalogue  # Windows cannot delete a file that is mapped
+    tables.clear()  # Windows cannot delete a file that is mapped
