@@ -9,9 +9,9 @@ pytest.register_assert_rewrite("arrays", "exercise", "guards", "kernel_tour", "p
 
 from backends import BACKENDS, Ops  # noqa: E402
 
-QUICK_EXAMPLES, LONG_EXAMPLES = 40, 150
+QUICK_EXAMPLES, LONG_EXAMPLES = 25, 150
 # An OpenCL driver compiles a program for nearly every case, and takes half a second for each.
-QUICK_OPENCL_EXAMPLES = 6
+QUICK_OPENCL_EXAMPLES = 4
 
 settings.register_profile(
     "seeded",

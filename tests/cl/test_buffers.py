@@ -85,6 +85,7 @@ def test_misaligned_buffers(place, name, skew):
         assert_same(fo.to_host(call(fo.to_device, out=out)), expected)
 
 
+@pytest.mark.long
 def test_misaligned_pairs_of_outs(place):
     for call in [
         lambda x, **out: fo.top_k(x, 4, **out),

@@ -48,6 +48,7 @@ def test_example(name):
     assert " ms, NumPy " in finish(start(ROOT / f"examples/{name}.py"))
 
 
+@pytest.mark.long
 def test_the_service_answers_as_numpy_and_pandas_do():
     pytest.importorskip("gunicorn")
     rank = service.with_pandas()

@@ -13,8 +13,6 @@ import fastops as fo
 DISTURBED_ROUNDS = 500
 UNWRITTEN = -7
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-
 
 @contextlib.contextmanager
 def flickering(one, other):

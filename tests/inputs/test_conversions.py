@@ -72,7 +72,7 @@ def test_a_given_value_that_would_be_damaged(dtype, default):
         (lambda: fo.HashTable([1]).find([[None, 1], MASKED]), TypeError, "holds a masked array"),
         (lambda: fo.HashTable([1, 2], ["a", np.nan]), TypeError, "mixes strings with nan"),
         (lambda: fo.HashTable(deque(["a", np.nan])), ValueError, "null"),
-        (lambda: fo.HashTable([np.timedelta64(1, "ns")]), TypeError, "timedelta"),
+        (lambda: fo.HashTable([np.timedelta64(1, "ns")]).find([1]), TypeError, "durations"),
     ],
 )
 def test_containers_that_would_lose_meaning(call, error, message):

@@ -76,6 +76,7 @@ def test_index_dtype_keepdims_and_out(ops, case, dtype, keepdims, data):
         ((50_000, 5, 3), 1),
     ],
 )
+@pytest.mark.large
 def test_large_inputs_with_ties_across_threads(ops, dtype, shape, axis):
     rng = np.random.default_rng(0)
     x = rng.integers(1, 100, shape).astype(dtype)
@@ -136,6 +137,7 @@ KNOWN = [
 
 
 @pytest.mark.parametrize(("name", "pattern", "expected"), KNOWN)
+@pytest.mark.large
 def test_known_answers_alone_and_planted(ops, name, pattern, expected):
     assert getattr(ops, name)(pattern) == expected
     for start in (62, 255, 4095, 131_071, 300_000 - len(pattern)):

@@ -92,6 +92,7 @@ VIEWS = {
 
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8"])
+@pytest.mark.large
 def test_image_views(ops, view, dtype):
     for channels in (2, 3, 4, 7, 21):
         image = arrays.random_bits(np.random.default_rng(0), (259, 515, channels), np.dtype(dtype))

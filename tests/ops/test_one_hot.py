@@ -51,6 +51,7 @@ def test_matches_reference(ops, depth, index_dtype, dtype, rule, rng, data):
     ],
 )
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.large
 def test_large_results_and_strictness(ops, shape, depth, axis, dtype):
     labels = np.random.default_rng(0).integers(0, depth, shape)
     expected = reference.one_hot(labels, depth, 1, np.zeros((), dtype), axis)

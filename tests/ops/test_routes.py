@@ -48,23 +48,23 @@ def copy(ops, draw):
 
 
 def gather(ops, draw):
-    """Tables work out their short cuts for any number of lookups here."""
     x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=1, max_rank=3, most=SMALL, empty=False))
     axis = axis_of(draw, x)
-    indices, method = (
-        labels(draw, x.shape[axis]),
-        draw(st.sampled_from(["take", "lookup", "find", "contains"])),
-    )
-    keys = np.arange(len(x)) * draw(st.sampled_from([2, 999]))
-    if method == "take":
+    indices, keys = labels(draw, x.shape[axis]), np.arange(len(x)) * draw(st.sampled_from([2, 999]))
+    if draw(st.booleans()):
         assert_same(ops.take(x, indices, axis), x.take(indices.astype(int), axis))
-    elif method == "find":
-        assert_same(ops.HashTable(keys).find(indices), reference.find(keys, indices))
-    elif method == "contains":
-        assert_same(ops.HashTable(keys).contains(indices), reference.find(keys, indices) >= 0)
     else:
         found = ops.HashTable(keys, x).lookup(indices)
         assert_same(found.values, reference.lookup(keys, x, indices)[0])
+
+
+def find(ops, draw):
+    lookups = labels(draw, 99)
+    keys = np.arange(draw(st.integers(1, 70))) * draw(st.sampled_from([2, 999]))
+    if draw(st.booleans()):
+        assert_same(ops.HashTable(keys).contains(lookups), reference.find(keys, lookups) >= 0)
+    else:
+        assert_same(ops.HashTable(keys).find(lookups), reference.find(keys, lookups))
 
 
 def one_hot(ops, draw):
@@ -107,7 +107,7 @@ def test_a_route_is_right_wherever_it_applies(backend, route, request, monkeypat
     ops = Ops("guarded_end" if backend == "cpu" else "device")
     if ops.uses_opencl:
         request.getfixturevalue("opencl")
-    check = globals()[route.partition(".")[0]]
+    check = find if route.startswith("gather.find") else globals()[route.partition(".")[0]]
 
     @settings(max_examples=request.config.examples(ops) // 2)
     @given(st.data())

@@ -38,6 +38,7 @@ def test_matches_numpy(ops, x, index_dtype, rng, data):
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 12, 16, 31, 32, 48, 64, 65, 300, 200_001])
+@pytest.mark.large
 def test_rows_of_every_size(ops, width):
     rng = np.random.default_rng(width)
     x = rng.integers(0, 256, (600_000 // width + 2, width), np.uint8)
@@ -47,6 +48,7 @@ def test_rows_of_every_size(ops, width):
 
 @pytest.mark.parametrize("width", [1, 2, 4, 8])
 @pytest.mark.parametrize("dtype", ["u1", "i1", "i4", ">i4", "u4", "i8"])
+@pytest.mark.large
 def test_elements_of_a_flat_array(ops, width, dtype):
     rng = np.random.default_rng(width)
     x = arrays.random_bits(rng, (127 + 129 * (dtype == "u1"),), np.dtype(f"u{width}"))

@@ -10,15 +10,24 @@ import numpy as np
 from asv_benchmarks.forcing import without_shortcuts
 from fastops.cpu import engine
 from fastops.plan.table import ChangePlan
+from fastops.plan.text import PIECE_BYTES
+
+PADDING = {"key_data": PIECE_BYTES}  # that a kernel may read after an input
 
 _mprotect = ctypes.CDLL(None).mprotect
 _mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
-def guarded_copy(x, at_end):
+def guarded_copy(x, at_end, padding=0):
     if not x.nbytes:
         return x
     low, high = np.lib.array_utils.byte_bounds(x)
+    if padding:
+        owner = x
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        high += padding
+        assert high <= np.lib.array_utils.byte_bounds(owner)[1]
     page = mmap.PAGESIZE
     pages = -(-(high - low) // page)
     memory = np.frombuffer(mmap.mmap(-1, (pages + 2) * page), np.uint8)
@@ -38,7 +47,9 @@ def around_every_array(at_end):
             # Buckets begin at their array's first whole cache line, so they cannot be moved. Nor can
             # what is changed in place.
             copies = [
-                x if name == "buckets" or isinstance(plan, ChangePlan) else guarded_copy(x, at_end)
+                x
+                if name == "buckets" or isinstance(plan, ChangePlan)
+                else guarded_copy(x, at_end, PADDING.get(name, 0) * (name in plan.inputs))
                 for name, x in zip(plan.operands, arrays, strict=True)
             ]
             status = launch_for(plan)(*copies)

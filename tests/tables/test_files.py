@@ -191,7 +191,6 @@ class Named(fo.HashTable):
     pass
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_a_loaded_table_travels_as_a_reference(path):
     fo.HashTable(np.arange(9000), np.arange(9000)).save(path)
     table = Named.load(path)

@@ -161,7 +161,6 @@ def test_running_out_of_memory_loses_nothing(kind, monkeypatch):
     assert_same(table.lookup(keys_of(kind, EVERY)).values, -EVERY)
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_readers_and_forks_see_a_change_wholly_or_not_at_all():
     keys, done = np.arange(40_000) * 7919, threading.Event()
     table = fo.MutableHashTable(keys[:20_000], np.zeros(20_000, int))
