@@ -2,6 +2,7 @@
 
 import logging
 import re
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from asv_benchmarks import workloads
 from asv_benchmarks.common import placed
 from asv_benchmarks.forcing import ENGINES, DoesNotApplyError, forced, route_names
 from asv_benchmarks.jobs import JOBS
+from fastops.plan.routes import choose
 
 import arrays
 import reference
@@ -61,10 +63,13 @@ def gather(ops, draw):
 def find(ops, draw):
     lookups = labels(draw, 99)
     keys = np.arange(draw(st.integers(1, 70))) * draw(st.sampled_from([2, 999]))
+    table, rows = ops.HashTable(keys), reference.find(keys, lookups)
+    with mock.patch("fastops.plan.routes.choose", choose):  # working out a short cut is a find too
+        table.find(np.zeros(999, int))
     if draw(st.booleans()):
-        assert_same(ops.HashTable(keys).contains(lookups), reference.find(keys, lookups) >= 0)
+        assert_same(table.contains(lookups), rows >= 0)
     else:
-        assert_same(ops.HashTable(keys).find(lookups), reference.find(keys, lookups))
+        assert_same(table.find(lookups), rows)
 
 
 def one_hot(ops, draw):

@@ -52,7 +52,6 @@ PATTERNS = {
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
 @pytest.mark.large
-@pytest.mark.large
 def test_long_rows(ops, pattern, dtype):
     x = PATTERNS[pattern](np.random.default_rng(0)).astype(dtype)
     for k in (3, 1000):
