@@ -170,11 +170,13 @@ class Take:
     count: int
     dtype: str = "float32"
     order: Shape | None = None  # a transposition of the array, before its rows are taken
+    new_dtype: str | None = None
     family = "lookup"
 
     def __str__(self) -> str:
         order = f".transpose{self.order}" if self.order else ""
-        return f"take {self.count} rows of {self.shape} {self.dtype}{order}"
+        new = f" to {self.new_dtype}" if self.new_dtype else ""
+        return f"take {self.count} rows of {self.shape} {self.dtype}{order}{new}"
 
     def data(self) -> Data:
         x = random_array(self.shape, self.dtype)
@@ -184,10 +186,12 @@ class Take:
         return x.transpose(self.order) if self.order else x
 
     def fastops(self, x: Any, rows: Any, **options: Any) -> Call:
+        options |= {"dtype": self.new_dtype} if self.new_dtype else {}
         return partial(fo.take, self.view(x), rows, 0, **options)
 
     def numpy(self, x: Any, rows: Any) -> Any:
-        return self.view(x).take(rows, 0)
+        taken = self.view(x).take(rows, 0)
+        return taken.astype(self.new_dtype) if self.new_dtype else taken
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,10 @@ class Text(_Workloads):
     backends = ("cpu",)
 
 
+class AroundAModel(_Workloads):
+    works = workloads.AROUND
+
+
 class OtherRoutes(_Workloads):
     works = workloads.ROUTES
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy import s_
 
+from .around import Along, Columns, Convert, Count, Masked, Values
 from .kinds import ArgMax, Lookup, OneHot, Pooled, Slice, Take, Text, TopK
 
 M = 2**20
@@ -51,6 +52,30 @@ CPU: list[Any] = [
     Text(100_000, M),
 ]
 
+DEPTHS = 9, 16, 7, 15, 6, 5, 2, 42
+AROUND: list[Any] = [
+    Convert((720, 1280, 3), "uint8", s_[:, :, ::-1], (2, 0, 1), channels=0),
+    Convert((32, 256, 256, 3), "uint8", s_[:, 16:240, 16:240], (0, 3, 1, 2), "float16", channels=1),
+    Convert((3, 1080, 1920), "float32", (), (1, 2, 0), "uint8", 255),
+    Convert((4 * M,), "float32", (), None, "float16"),
+    Convert((128, 256, 256), "int16", s_[16:112, 32:224, 32:224], scale=0.001),
+    Along((12, 6, 512, 512), "uint16", (1, 1, 512, 512), 0),
+    Along((256, 200, 256), "float32", (256, 32, 1), 1),
+    Along((4096, 1000), "float32", (4096, 100), 1),
+    Masked((4096, 362), "float32", 1),
+    Masked((200_000, 18), "float32", 1),
+    Masked((64, 128256), "float32", 1, (128256,)),
+    Masked((24, 1024, 1024), "int16", 0),
+    Values((1024, 4, 1000), "int8", 1),
+    Values((M, 4), "float32", 1),
+    Columns(500_000, DEPTHS),
+    Count((2048, 4096), "uint8", (21, 21), patch=37),
+    Count((2048, 4096), "uint8", (21,), patch=37),
+    Count((4 * M,), "int32", (50257,)),
+    Count((24, 1024, 1024), "uint8", (11,), 0, "uint8"),
+    Count((8192, 20), "int64", (1000,), 1, "float32"),
+]
+
 # Kinds of work for the routes that none of those takes.
 ROUTES: list[Any] = [
     ArgMax((16 * M, 5), "uint8", 1),
@@ -61,6 +86,7 @@ ROUTES: list[Any] = [
     Take((256, 224, 224, 3), 64, "uint8", (0, 3, 1, 2)),
     Take((50_000, 256), 2048),
     TopK((M, 21), 3),
+    Take((M, 64), 65536, "float16", new_dtype="float32"),
 ]
 
 SMALL: list[Any] = [
@@ -106,4 +132,27 @@ GPU: list[Any] = [
     TopK((131072, 1000), 5),
     TopK((4096, 32000), 256),
     TopK((2048, 50257), 20, "float16"),
+]
+
+GPU_AROUND: list[Any] = [
+    Convert((32, 720, 1280, 3), "uint8", s_[:, :, :, ::-1], (0, 3, 1, 2), channels=1),
+    Convert(
+        (1024, 256, 256, 3), "uint8", s_[:, 16:240, 16:240], (0, 3, 1, 2), "float16", channels=1
+    ),
+    Convert((16, 3, 1080, 1920), "float32", (), (0, 2, 3, 1), "uint8", 255),
+    Convert((128 * M,), "float32", (), None, "float16"),
+    Convert((512, 512, 512), "int16", s_[64:448, 64:448, 64:448], scale=0.001),
+    Along((12, 6, 2048, 1024), "uint16", (1, 1, 2048, 1024), 0),
+    Along((2048, 200, 256), "float32", (2048, 100, 1), 1),
+    Along((131072, 1000), "float32", (131072, 100), 1),
+    Masked((262144, 362), "float32", 1),
+    Masked((4 * M, 18), "float32", 1),
+    Masked((1024, 128256), "float32", 1, (128256,)),
+    Masked((24, 2048, 2048), "int16", 0),
+    Columns(2 * M, DEPTHS),
+    Count((8192, 16384), "uint8", (21, 21), patch=37),
+    Count((8192, 16384), "uint8", (21,), patch=37),
+    Count((64 * M,), "int32", (50257,)),
+    Count((24, 2048, 2048), "uint8", (11,), 0, "uint8"),
+    Count((131072, 20), "int64", (1000,), 1, "float32"),
 ]

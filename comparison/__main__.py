@@ -14,6 +14,7 @@ from fastops.cpu.runtime import recycling
 parser = argparse.ArgumentParser(prog="python -m comparison", description=__doc__)
 parser.add_argument("pattern", nargs="?", default="", help="a regex for 'family workload'")
 parser.add_argument("--gpu", action="store_true", help="keep data and results on a CUDA GPU")
+parser.add_argument("--around", action="store_true", help="converting, gathering, masks and counts")
 parser.add_argument("--small", action="store_true", help="time the small calls")
 parser.add_argument("--medium", action="store_true", help="time calls of 100 and 256 kB")
 parser.add_argument("--fresh", action="store_true", help="recycle no memory, as in a single call")
@@ -36,6 +37,8 @@ chosen = {
 }
 
 rows, usual = [], workloads.GPU if options.gpu else workloads.CPU
+if options.around:
+    usual = workloads.GPU_AROUND if options.gpu else workloads.AROUND
 print(report.HEADER)
 for work in workloads.SMALL if options.small else workloads.MEDIUM if options.medium else usual:
     if re.search(options.pattern, f"{work.family} {work}"):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastops as fo
+from asv_benchmarks.around import Count
 from asv_benchmarks.kinds import Lookup, index_text, random_array
 
 NUMBERS = ["float32", "float32", "float16", "float64", "uint8", "int8", "int16", "int32", "int64"]
@@ -276,5 +277,56 @@ def text(rng: random.Random, nbytes: int) -> Case:
     )
 
 
-FAMILIES = {f.__name__: f for f in (argminmax, copy, one_hot, take, lookup, top_k, pooled, text)}
-WEIGHTS = dict(zip(FAMILIES, (3, 3, 1.5, 1.5, 0.6, 1, 0.3, 0.2), strict=True))
+def convert(rng: random.Random, nbytes: int) -> Case:
+    x, text = draw_array(rng, nbytes, ["uint8", "uint8", "int16", "float16", "float32"])
+    x, layout = draw_view(rng, x)
+    dtype, scale = rng.choice(["float32", "float16"]), rng.choice([None, 0.25])
+
+    def plain(xp: Any, x: Any) -> Any:
+        if xp is np:
+            return (np.multiply(x, scale, dtype="f4") if scale else x).astype(dtype, order="C")
+        y = x.float() * scale if scale else x
+        return y.to(getattr(xp, dtype), copy=True, memory_format=xp.contiguous_format)
+
+    text = f"copy {text}{layout} to {dtype}, scale {scale}"
+    return Case(text, (x,), lambda x: fo.copy(x, dtype=dtype, scale=scale), plain)
+
+
+def along(rng: random.Random, nbytes: int) -> Case:
+    x, text = draw_array(rng, nbytes, WIDTHS, 2)
+    axis = rng.randrange(x.ndim)
+    shape = [1 if rng.random() < 0.2 else n for n in x.shape]
+    shape[axis] = int(x.shape[axis] ** rng.random())
+    indices = np.random.default_rng(0).integers(0, x.shape[axis], shape)
+    return Case(
+        f"take_along_axis {text} by {indices.shape}, axis {axis}",
+        (x, indices),
+        lambda x, indices: fo.take_along_axis(x, indices, axis),
+        lambda xp, *both: (np.take_along_axis if xp is np else xp.take_along_dim)(*both, axis),
+    )
+
+
+def masked(rng: random.Random, nbytes: int) -> Case:
+    x, text = draw_array(rng, nbytes, ["float32", "float32", "float16"])
+    axis, shape = rng.randrange(x.ndim), [1 if rng.random() < 0.2 else n for n in x.shape]
+    where = random_array(tuple(shape), "uint8") < rng.choice([25, 128, 230])
+    return Case(
+        f"argmax {text}, mask {where.shape}, axis {axis}",
+        (x, where),
+        lambda x, where: fo.argmax(x, axis, where=where, fill_value=0),
+        lambda xp, x, where: xp.where(where, x, -math.inf).argmax(axis),
+    )
+
+
+def count(rng: random.Random, nbytes: int) -> Case:
+    depth = rng.choice([*SHORT, 256, 1000, 30_000])
+    dtype = rng.choice(["int64", "int32", "uint8" if depth < 256 else "int16"])
+    shape = draw_shape(rng, nbytes // np.dtype(dtype).itemsize)
+    axis = rng.choice([None, *(i for i, n in enumerate(shape) if depth <= 2 * n)])
+    work = Count(shape, dtype, (depth,), axis)
+    return Case(f"bincount {work}", work.data(), lambda x: work.fastops(x)(), work.expression)
+
+
+WEIGHTS = {argminmax: 3, copy: 3, one_hot: 1.5, take: 1.5, lookup: 0.6, top_k: 1, pooled: 0.3}
+WEIGHTS |= {text: 0.2, convert: 1.5, along: 1, masked: 1, count: 1}
+FAMILIES = {family.__name__: family for family in WEIGHTS}

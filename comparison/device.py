@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 import fastops as fo
-from asv_benchmarks import kinds
+from asv_benchmarks import around, kinds
 from comparison import peers, wall
-from comparison.host import judged, parts
+from comparison.host import judged, parts, tolerance
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 torch.set_default_device("cuda")
@@ -74,6 +74,10 @@ def _traffic(work: Any, data: tuple[Any, ...], results: tuple[Any, ...]) -> int:
             + sectors
             + work.builds * keys.nbytes
         )
+    if isinstance(work, around.Along):
+        return int(written + data[1].nbytes + wall.picked_bytes(work))
+    if len(data) > 1:
+        return int(written + sum(x.nbytes for x in data))
     source = work.view(data[0]) if isinstance(work, kinds.Slice) else data[0]
     return int(written + wall.touched_lines(source).nbytes)
 
@@ -86,7 +90,11 @@ def race(work: Any, rounds: int, chosen: dict[str, tuple[str, str]]) -> dict[str
     expected = [as_tensor(result) for result in judged(work, results)]
     for name in list(contenders)[1:]:
         for theirs, wanted in zip(judged(work, contenders[name]()), expected, strict=True):
-            assert bool((as_tensor(theirs) == wanted).all()), f"{name} and fastops differ on {work}"
+            actual, allowed = as_tensor(theirs), tolerance(work)
+            same = (
+                (actual.float() - wanted.float()).abs() <= allowed if allowed else actual == wanted
+            )
+            assert bool(same.all()), f"{name} and fastops differ on {work}"
     contenders["wall"] = copy_wall(_traffic(work, data, results))
     return race_calls(contenders, rounds)
 

@@ -1,13 +1,12 @@
 """Races workloads on the CPU."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 import fastops as fo
-from asv_benchmarks import kinds
+from asv_benchmarks import around, kinds
 from comparison import peers, timing, wall
 
 
@@ -18,6 +17,11 @@ def parts(result: Any) -> tuple[Any, ...]:
 def judged(work: Any, result: Any) -> tuple[Any, ...]:
     """The parts on which contenders must agree. Libraries order top_k's ties as they like."""
     return parts(result)[: 1 if isinstance(work, kinds.TopK) else None]
+
+
+def tolerance(work: Any) -> float:
+    """Sums differ in their order, and peers fuse a multiplication with an addition."""
+    return {"pooled": 1e-4, "convert": 2e-3}.get(work.family, 0)
 
 
 def _wall(work: Any, data: tuple[Any, ...], expected: tuple[Any, ...]) -> Callable[[], Any]:
@@ -35,6 +39,16 @@ def _wall(work: Any, data: tuple[Any, ...], expected: tuple[Any, ...]) -> Callab
         look_up = wall.gathering(len(keys), values, rows, len(rows))
         build = wall.gathering(len(keys), values, np.full(len(keys), -1), 0)
         return (lambda: (build(), look_up())) if work.builds else look_up
+    if isinstance(work, around.Along):
+        picks = wall.streaming(data[1], 0)
+        moves = wall.streaming(
+            data[0].reshape(-1)[: wall.picked_bytes(work) // data[0].itemsize], expected[0].nbytes
+        )
+        return lambda: (picks(), moves())
+    if len(data) > 1:
+        return wall.streaming(
+            np.concatenate([x.view(np.uint8).ravel() for x in data]), expected[0].nbytes
+        )
     source = work.view(data[0]) if isinstance(work, kinds.Slice) else data[0]
     return wall.streaming(source, sum(part.nbytes for part in expected))
 
@@ -45,8 +59,8 @@ def race(work: Any, rounds: int, chosen: dict[str, tuple[str, str]]) -> dict[str
     contenders = {"fastops": work.fastops(*data), **peers.calls(chosen, work, data)}
     for name, call in contenders.items():
         for actual, wanted in zip(judged(work, call()), judged(work, expected), strict=True):
-            agree = partial(np.allclose, atol=1e-4) if work.family == "pooled" else np.array_equal
-            assert agree(actual, wanted), f"{name} is wrong on {work}"
+            close = tolerance(work) and np.allclose(actual, wanted, 0, tolerance(work))
+            assert close or np.array_equal(actual, wanted), f"{name} is wrong on {work}"
     contenders["wall"] = _wall(work, data, expected)
     contenders["wall"]()
     return timing.race(contenders, rounds)

@@ -76,7 +76,9 @@ def main() -> None:
     outcomes = []
     for number in range(options.cases):
         rng = random.Random(f"{options.seed} {number}")
-        (family,) = rng.choices(families, [cases.WEIGHTS[name] for name in families])
+        (family,) = rng.choices(
+            families, [cases.WEIGHTS[cases.FAMILIES[name]] for name in families]
+        )
         case = cases.FAMILIES[family](rng, int(1024 * least * (most / least) ** rng.random()))
         outcomes.append(measure(on_gpu if options.gpu else on_host, case))
 

@@ -1,5 +1,6 @@
 """The memory wall: parallel loops with no logic that move the bytes a workload must move."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -90,6 +91,17 @@ def touched_lines(view: Any) -> Any:
     if runs == 1:
         return words[None]
     return np.lib.stride_tricks.as_strided(words, (runs - 1, -(-run // 8)), (pitch, 8))
+
+
+def picked_bytes(work: Any) -> int:
+    """Of the cache lines that a take_along_axis with random indices touches, on average."""
+    length, item = work.shape[work.axis], np.dtype(work.dtype).itemsize
+    row = item * math.prod(work.shape[work.axis + 1 :])
+    own = item * math.prod(work.picks[work.axis + 1 :])  # bytes in which neighbours pick alone
+    sharing = max(LINE // row, 1)  # positions along the axis in a line
+    draws = work.picks[work.axis] * (min(own, LINE) // item)
+    touched = 1 - (1 - min(sharing / length, 1)) ** draws
+    return int(touched * item * math.prod(work.shape))
 
 
 def streaming(view: Any, result_bytes: int) -> Callable[[], Any]:

@@ -43,13 +43,84 @@ def test_search_across_chunks(x, name, ties, data):
     lazy = da.from_array(x, [-(-n // data.draw(st.integers(1, 5))) for n in x.shape])
     one = st.integers(0, x.ndim - 1)
     axis = data.draw(st.none() | one | st.lists(one, min_size=1, unique=True).map(tuple))
-    options = {"ties": ties, **({"fill_value": -1} if "nan" in name else {})}
-    values, indices = reference.arg_extreme(name, x, axis, ties)
+    where = data.draw(st.none() | arrays.masks(x.shape))
+    values, indices = reference.arg_extreme(name, x, axis, ties, where=where is None or where)
+    if where is not None and where.ndim and data.draw(st.booleans()):
+        where = da.from_array(where, [-(-n // 2) for n in where.shape])
+    options = {"ties": ties, "fill_value": -1, "where": where}
     assert_same(
         computed(getattr(fo, name)(lazy, axis, dtype="i4", **options)), indices.astype("i4")
     )
     pair = getattr(fo, name)(lazy, axis, return_values=True, keepdims=True, **options)
-    assert_same(computed(pair.values).reshape(values.shape), values)
+    found = indices >= 0
+    assert_same(computed(pair.values).reshape(values.shape)[found], values[found])
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_stack_of_single_planes(masked):
+    rng = np.random.default_rng(0)
+    x, clear = rng.integers(0, 9, (20, 6, 50), "i2"), rng.random((20, 6, 50)) < 0.1
+    lazy = da.from_array(np.ma.array(x, mask=~clear) if masked else x, (1, 4, 50))
+    where = None if masked else da.from_array(clear, lazy.chunks)
+    found = fo.nanargmax(lazy, 0, where=where, fill_value=-1, return_values=True)
+    values, indices = reference.arg_extreme("argmax", x, 0, where=clear)
+    assert_same(computed(found.indices), indices)
+    assert_same(computed(found.values), np.where(indices < 0, np.int16(0), values))
+    with pytest.raises(ValueError, match="no candidate"):
+        computed(fo.nanargmax(lazy, 0, where=where))
+
+
+def in_chunks(x, data):
+    return da.from_array(x, [-(-n // data.draw(st.integers(1, 4))) for n in x.shape])
+
+
+@settings(max_examples=100)
+@given(arrays.comparable(min_rank=1, max_rank=3, most=3000, empty=False), st.data())
+def test_top_k_across_chunks(x, data):
+    x, one = (
+        x.astype(x.dtype.newbyteorder("=")) if x.dtype.kind in "iuf" else x,
+        st.integers(0, x.ndim - 1),
+    )
+    axis = data.draw(st.none() | one | st.lists(one, min_size=1, unique=True).map(tuple))
+    k = data.draw(st.integers(0, min(reference.as_rows(x, axis).shape[-1], 20)))
+    options = {
+        "axis": axis,
+        "dtype": "i4",
+        "mode": data.draw(st.sampled_from(["largest", "smallest"])),
+    }
+    for lazy, expected in zip(
+        fo.top_k(in_chunks(x, data), k, **options), fo.top_k(x, k, **options), strict=True
+    ):
+        assert_same(computed(lazy), expected)
+
+
+@settings(max_examples=100)
+@given(arrays.shapes(1, 3, 2000, False), arrays.shapes(0, 2, 50, False), st.booleans(), st.data())
+def test_take_with_lazy_indices(shape, picks, has_default, data):
+    rng, axis = data.draw(arrays.generators), data.draw(st.integers(0, len(shape) - 1))
+    x, length = rng.random(shape, "f4"), shape[axis] + 2 * has_default
+    indices = np.asarray(rng.integers(-length, length, picks))
+    options = {"default": rng.random(shape[axis + 1 :]) if has_default else None, "dtype": "f8"}
+    source = in_chunks(x, data) if data.draw(st.booleans()) else x
+    result = fo.take(source, in_chunks(indices, data), axis, **options)
+    assert_same(computed(result), fo.take(x, indices, axis, **options))
+
+
+def test_a_lazy_index_out_of_range():
+    with pytest.raises(IndexError, match="length 6"):
+        computed(fo.take(da.arange(6, chunks=2), da.arange(7, chunks=3)))
+
+
+@settings(max_examples=100)
+@given(arrays.shapes(1, 3, 2000, False), st.sampled_from(["i8", "f4", "?"]), st.data())
+def test_counts_and_columns_across_chunks(shape, dtype, data):
+    first, second = data.draw(arrays.generators).integers(-1, 6, (2, *shape))
+    axis = tuple(i for i in range(len(shape)) if data.draw(st.booleans()))
+    for labels, depths in ((first, second), (5, 3)), ((first,), (4,)):
+        result = fo.bincount([in_chunks(x, data) for x in labels], depths, axis, dtype=dtype)
+        assert_same(computed(result), reference.bincount(labels, depths, axis).astype(dtype))
+    codes = np.stack([first, second], -1)
+    assert_same(computed(fo.one_hot(in_chunks(codes, data), [5, 3])), fo.one_hot(codes, [5, 3]))
 
 
 def test_search_errors():
@@ -114,14 +185,14 @@ def test_other_operators_refuse():
     lazy = da.zeros(4, dtype=int)
     for call in [
         lambda: fo.copy(lazy),
-        lambda: fo.top_k(lazy, 1),
+        lambda: fo.take_along_axis([1], lazy),
         lambda: fo.argmax([lazy, lazy]),
         lambda: fo.HashTable([1]).find([lazy]),
         lambda: fo.one_hot([1], lazy.max()),
         lambda: fo.one_hot([1], 2, on_value=lazy[0], dtype="i4,i4"),
         lambda: fo.strided_slice([1], lazy[:1], [1]),
         lambda: fo.strided_slice([1], [lazy[0]], [1]),
-        lambda: fo.take([1], lazy),
+        lambda: fo.take(lazy, [1]),
         lambda: fo.HashTable(lazy),
         lambda: fo.hashtable_lookup(lazy, [1], [1]),
         lambda: fo.HashTable([1], [1.0]).lookup_pooled(lazy, mode="sum"),
@@ -152,6 +223,11 @@ def test_chunks_of_unknown_size():
         lambda x: fo.nanargmin(x, 1, return_values=True).values,
         lambda x: fo.one_hot(x, 3, axis=1),
         lambda x: table.find(x),
+        lambda x: table.lookup(x, dtype="f4", default=0.5).values,
+        lambda x: fo.argmax(x, 1, where=x < 3, fill_value=-1),
+        lambda x: fo.top_k(x, 2).indices,
+        lambda x: fo.take(np.arange(9), x),
+        lambda x: fo.bincount(x, 5, 0),
         lambda x: table.lookup(x, default=x).values,
     ]:
         assert_same(call(lazy).compute(scheduler="synchronous"), call(kept))
@@ -222,6 +298,9 @@ if __name__ == "__main__":
         column = da.arange(4096, chunks=1024, dtype="f4") % 21
         scores = -abs(channel - column) + da.zeros((8192, 1), chunks=512, dtype="f4")
         print("right", bool((fo.argmax(scores, 0, dtype="u1") == column).all().compute()))
+        top = fo.top_k(scores[:, :2048], 2, axis=0, dtype="u1").indices[0]
+        rows = fo.take(scores, da.arange(3, chunks=2) * 4000, 1)[0, :, 21]
+        print("top", bool((top == column).all().compute()), *rows.compute())
 """
 
 
@@ -231,3 +310,4 @@ def test_a_cluster_of_two_processes(tmp_path):
     output = finish(start(tmp_path / "cluster.py"))
     assert "sums 1000.0 1000\n" in output and output.count("shifted 9 10\n") == 2
     assert "builds 1\n" in output and "right True\n" in output
+    assert "top True 0.0 0.0 0.0\n" in output

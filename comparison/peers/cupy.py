@@ -3,6 +3,7 @@ from typing import Any
 
 import cupy as cp
 
+from asv_benchmarks.around import Along, Convert, Count, Masked
 from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take
 from comparison.peers import searching
 
@@ -33,3 +34,21 @@ def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
 def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
     search, arguments = searching.lookup(cp, work, *map(cp.asarray, data))
     yield lambda: search(*arguments)
+
+
+def convert(work: Convert, x: Any) -> Iterator[Call]:
+    x = cp.asarray(x)
+    yield lambda: work.expression(cp, x).astype(work.new_dtype, order="C", copy=False)
+
+
+def along(work: Along, *data: Any) -> Iterator[Call]:
+    x, indices = map(cp.asarray, data)
+    yield lambda: cp.take_along_axis(x, indices, work.axis)
+
+
+def masked(work: Masked | Count, *data: Any) -> Iterator[Call]:
+    arrays = list(map(cp.asarray, data))
+    yield lambda: work.expression(cp, *arrays)
+
+
+count = masked

@@ -4,6 +4,7 @@ from typing import Any
 import pandas as pd
 import torch
 
+from asv_benchmarks.around import Along, Columns, Convert, Count, Masked, Values
 from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Pooled, Slice, Take, TopK
 from comparison.peers import searching
 
@@ -18,16 +19,20 @@ def argmax(work: ArgMax, x: Any) -> Iterator[Call]:
     yield lambda: x.max(work.axis).indices
 
 
-def slice(work: Slice, x: Any) -> Iterator[Call]:
-    x = tensor(x)
+def _viewer(work: Slice, x: torch.Tensor) -> Call:
     flipped = [i for i, part in enumerate(work.index) if part.step == -1]
     index = tuple(type(part)(None) if i in flipped else part for i, part in enumerate(work.index))
 
-    def call() -> torch.Tensor:
-        view = x[index].flip(flipped) if flipped else x[index]
-        return (view.permute(work.order) if work.order else view).contiguous()
+    def view() -> torch.Tensor:
+        part = x[index].flip(flipped) if flipped else x[index]
+        return part.permute(work.order) if work.order else part
 
-    yield call
+    return view
+
+
+def slice(work: Slice, x: Any) -> Iterator[Call]:
+    view = _viewer(work, tensor(x))
+    yield lambda: view().contiguous()
 
 
 def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
@@ -71,3 +76,48 @@ def pooled(work: Pooled, lookups: Any, keys: Any, values: Any) -> Iterator[Call]
         return torch.nn.functional.embedding_bag(found, rows, mode="sum")
 
     yield call
+
+
+def convert(work: Convert, x: Any) -> Iterator[Call]:
+    view, dtype = _viewer(work, tensor(x)), getattr(torch, work.new_dtype)
+    factors = {name: tensor(f).float() for name, f in work.factors(work.view(x)).items()}
+
+    def call() -> torch.Tensor:
+        y = view() * factors["scale"] if factors else view()
+        y = y.add_(factors["offset"]) if "offset" in factors else y
+        if factors and not dtype.is_floating_point:
+            y = y.round_().clamp_(torch.iinfo(dtype).min, torch.iinfo(dtype).max)
+        return y.to(dtype, memory_format=torch.contiguous_format).contiguous()
+
+    yield call
+
+
+def along(work: Along, x: Any, indices: Any) -> Iterator[Call]:
+    shape = [
+        m if i == work.axis else n for i, (n, m) in enumerate(zip(x.shape, work.picks, strict=True))
+    ]
+    source, picks = tensor(x.view(x.dtype.str.replace("u2", "i2"))), tensor(indices).expand(shape)
+    yield lambda: source.gather(work.axis, picks).view(getattr(torch, work.dtype))
+
+
+def masked(work: Masked, *data: Any) -> Iterator[Call]:
+    x, where = map(tensor, data)
+    yield lambda: torch.where(where, x, work.lowest).max(work.axis).indices
+
+
+def values(work: Values, x: Any) -> Iterator[Call]:
+    x = tensor(x)
+    yield lambda: ((found := x.max(work.axis)).values, found.indices.byte())
+
+
+def columns(work: Columns, codes: Any) -> Iterator[Call]:
+    codes, starts = tensor(codes), tensor(work.starts)
+    yield lambda: torch.zeros(work.rows, sum(work.depths)).scatter_(1, codes + starts, 1)
+
+
+def count(work: Count, *labels: Any) -> Iterator[Call]:
+    arrays, dtype = list(map(tensor, labels)), getattr(torch, work.dtype)
+    yield lambda: work.expression(torch, *arrays).to(dtype)
+    if work.axis == 1:
+        ones = torch.ones(work.shape, dtype=dtype)
+        yield lambda: torch.zeros(work.result_shape(), dtype=dtype).scatter_add_(1, arrays[0], ones)

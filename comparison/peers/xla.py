@@ -1,9 +1,11 @@
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from asv_benchmarks.around import Along, Columns, Convert, Count, Masked, Values
 from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Slice, Take, TopK
 from comparison.peers import searching
 
@@ -45,3 +47,44 @@ def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
 
 def topk(work: TopK, x: Any) -> Iterator[Call]:
     yield compiled(lambda x: tuple(jax.lax.top_k(x, work.k)), x)
+
+
+def convert(work: Convert, x: Any) -> Iterator[Call]:
+    yield compiled(lambda x: work.expression(jnp, x).astype(work.new_dtype), x)
+
+
+def along(work: Along, *data: Any) -> Iterator[Call]:
+    yield compiled(partial(jnp.take_along_axis, axis=work.axis), *data)
+
+
+def masked(work: Masked | Values, *data: Any) -> Iterator[Call]:
+    yield compiled(partial(work.expression, jnp), *data)
+
+
+values = masked
+
+
+def columns(work: Columns, codes: Any) -> Iterator[Call]:
+    def expand(codes: Any) -> Any:
+        return jnp.hstack(
+            [jax.nn.one_hot(codes[:, i], n, dtype="f4") for i, n in enumerate(work.depths)]
+        )
+
+    yield compiled(expand, codes)
+
+
+def count(work: Count, *labels: Any) -> Iterator[Call]:
+    shape = work.result_shape()
+
+    def scatter(*labels: Any) -> Any:
+        zeros = jnp.zeros(shape, "i4" if work.dtype == "int64" else work.dtype).ravel()
+        counts = zeros.at[work.bins(jnp, *labels)].add(1, mode="drop")
+        return counts.reshape(shape).astype(work.dtype)
+
+    def compare(x: Any) -> Any:
+        hot = x[..., None] == jnp.arange(shape[-1], dtype=x.dtype)
+        return hot.sum(tuple(range(x.ndim)) if work.axis is None else work.axis, work.dtype)
+
+    yield compiled(scatter, *labels)
+    if len(labels) == 1 and labels[0].size * shape[-1] < 2**30:
+        yield compiled(compare, *labels)

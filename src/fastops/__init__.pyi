@@ -35,6 +35,7 @@ _Data = ArrayLike | DeviceArray
 _Host = ArrayLike | Sequence[object]
 _Keys = _Host | DeviceArray
 _Axes = int | tuple[int, ...] | None
+_Depth = int | Sequence[int]
 _Entries = Sequence[SupportsIndex] | NDArray[Any]
 _Indices = NDArray[np.integer[Any]]
 _Pair = ValuesIndices[DeviceArray, DeviceArray]
@@ -47,13 +48,20 @@ class _Common(TypedDict, total=False):
 class _Search(_Common, total=False):
     dtype: DTypeLike | None
     ties: Literal["first", "last"]
-    fill_value: int | None  # nanargmax and nanargmin only
+    where: _Data | _DaskArray | None
+    fill_value: int | None
 
 class _Top(_Common, total=False):
-    axis: int
+    axis: _Axes
+    dtype: DTypeLike | None
     mode: Literal["largest", "smallest"]
 
-class _Masks(_Common, total=False):
+class _Convert(_Common, total=False):
+    dtype: DTypeLike | None
+    scale: ArrayLike | None
+    offset: ArrayLike | None
+
+class _Masks(_Convert, total=False):
     begin_mask: int
     end_mask: int
     ellipsis_mask: int
@@ -67,11 +75,19 @@ class _OneHot(_Common, total=False):
     dtype: DTypeLike | None
     out_of_range: Literal["off", "wrap", "raise"]
 
-class _Lookup(_Common, total=False):
+class _Count(_Common, total=False):
+    dtype: DTypeLike | None
+    out_of_range: Literal["off", "wrap", "raise"]
+
+class _Default(_Common, total=False):
     default: Any
+
+class _Lookup(_Default, total=False):
+    dtype: DTypeLike | None
 
 class _Pool(_Common, total=False):
     weights: _Data | None
+    dtype: DTypeLike | None
 
 # fmt: off
 @overload
@@ -96,7 +112,9 @@ nanargmax = argmax
 nanargmin = argmax
 
 @overload
-def top_k(x: ArrayLike, k: int, **options: Unpack[_Top]) -> ValuesIndices[Array, NDArray[np.int64]]: ...
+def top_k(x: _Lazy, k: int, **options: Unpack[_Top]) -> ValuesIndices[_Lazy, _Lazy]: ...
+@overload
+def top_k(x: ArrayLike, k: int, **options: Unpack[_Top]) -> ValuesIndices[Array, _Indices]: ...
 @overload
 def top_k(x: DeviceArray, k: int, **options: Unpack[_Top]) -> _Pair: ...
 @overload
@@ -104,19 +122,31 @@ def strided_slice(x: ArrayLike, begin: _Entries, end: _Entries, strides: _Entrie
 @overload
 def strided_slice(x: DeviceArray, begin: _Entries, end: _Entries, strides: _Entries | None = None, **options: Unpack[_Masks]) -> DeviceArray: ...
 @overload
-def copy(x: ArrayLike, **options: Unpack[_Common]) -> Array: ...
+def copy(x: ArrayLike, **options: Unpack[_Convert]) -> Array: ...
 @overload
-def copy(x: DeviceArray, **options: Unpack[_Common]) -> DeviceArray: ...
+def copy(x: DeviceArray | Sequence[DeviceArray], **options: Unpack[_Convert]) -> DeviceArray: ...
 @overload
-def one_hot(indices: _Lazy, depth: int, **options: Unpack[_OneHot]) -> _Lazy: ...
+def one_hot(indices: _Lazy, depth: _Depth, **options: Unpack[_OneHot]) -> _Lazy: ...
 @overload
-def one_hot(indices: ArrayLike, depth: int, **options: Unpack[_OneHot]) -> Array: ...
+def one_hot(indices: ArrayLike, depth: _Depth, **options: Unpack[_OneHot]) -> Array: ...
 @overload
-def one_hot(indices: DeviceArray, depth: int, **options: Unpack[_OneHot]) -> DeviceArray: ...
+def one_hot(indices: DeviceArray, depth: _Depth, **options: Unpack[_OneHot]) -> DeviceArray: ...
 @overload
-def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None, **options: Unpack[_Common]) -> Array: ...
+def bincount(x: _Lazy | tuple[_Lazy, ...], depth: _Depth, axis: _Axes = None, **options: Unpack[_Count]) -> _Lazy: ...
 @overload
-def take(x: _Data, indices: _Data, axis: int | None = None, **options: Unpack[_Common]) -> DeviceArray: ...
+def bincount(x: ArrayLike, depth: _Depth, axis: _Axes = None, **options: Unpack[_Count]) -> Array: ...
+@overload
+def bincount(x: DeviceArray | tuple[_Data, ...], depth: _Depth, axis: _Axes = None, **options: Unpack[_Count]) -> DeviceArray: ...
+@overload
+def take(x: ArrayLike, indices: _Lazy, axis: int | None = None, **options: Unpack[_Lookup]) -> _Lazy: ...
+@overload
+def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None, **options: Unpack[_Lookup]) -> Array: ...
+@overload
+def take(x: _Data, indices: _Data, axis: int | None = None, **options: Unpack[_Lookup]) -> DeviceArray: ...
+@overload
+def take_along_axis(x: ArrayLike, indices: ArrayLike, axis: int | None = -1, **options: Unpack[_Default]) -> Array: ...
+@overload
+def take_along_axis(x: _Data, indices: _Data, axis: int | None = -1, **options: Unpack[_Default]) -> DeviceArray: ...
 @overload
 def hashtable_lookup(lookups: _Host, keys: _Host, values: ArrayLike, **options: Unpack[_Lookup]) -> ValuesHits[Array, NDArray[np.bool_]]: ...
 @overload

@@ -12,6 +12,7 @@ from typing import SupportsIndex
 
 from fastops.plan import argminmax as _argminmax
 from fastops.plan import copy as _copy
+from fastops.plan import count as _count
 from fastops.plan import gather as _gather
 from fastops.plan import one_hot as _one_hot
 from fastops.plan import pooled as _pooled
@@ -24,6 +25,7 @@ from fastops.plan.table import check_keys_shape
 __all__ = [
     "argmax",
     "argmin",
+    "bincount",
     "copy",
     "hashtable_lookup",
     "lookup_pooled",
@@ -32,6 +34,7 @@ __all__ = [
     "one_hot",
     "strided_slice",
     "take",
+    "take_along_axis",
     "top_k",
 ]
 
@@ -94,15 +97,28 @@ def copy(shape: Integers) -> Shape:
     return checked_rank("copy", shape_of("copy", "shape", shape))
 
 
-def one_hot(shape: Integers, depth: int, *, axis: int = -1) -> Shape:
+def one_hot(shape: Integers, depth: int | Integers, *, axis: int = -1) -> Shape:
     """The shape of `fastops.one_hot`'s result."""
-    return _one_hot.result_shape(shape_of("one_hot", "shape", shape), depth, axis)[0]
+    checked = shape_of("one_hot", "shape", shape)
+    return _one_hot.result_shape(checked, _one_hot.as_depth("one_hot", depth), axis)[0]
+
+
+def bincount(shape: Integers, depth: int | Integers, axis: Axes = None) -> Shape:
+    """The shape of `fastops.bincount`'s result."""
+    checked = shape_of("bincount", "shape", shape)
+    return _count.result_shape(checked, _count.as_depths(depth), axis)[0]
 
 
 def take(shape: Integers, indices: Integers, axis: int | None = None) -> Shape:
     """The shape of `fastops.take`'s result."""
     checked = shape_of("take", "shape", shape)
     return _gather.take_shape(checked, shape_of("take", "indices", indices), axis)[0]
+
+
+def take_along_axis(shape: Integers, indices: Integers, axis: int | None = -1) -> Shape:
+    """The shape of `fastops.take_along_axis`'s result."""
+    checked = shape_of(_gather.ALONG, "shape", shape)
+    return _gather.along_shape(checked, shape_of(_gather.ALONG, "indices", indices), axis)[0]
 
 
 def hashtable_lookup(lookups: Integers, keys: Integers, values: Integers) -> Shape:
@@ -113,7 +129,7 @@ def hashtable_lookup(lookups: Integers, keys: Integers, values: Integers) -> Sha
     return _gather.lookup_shape(operator, shape_of(operator, "lookups", lookups), rows)
 
 
-def top_k(shape: Integers, k: int, *, axis: int = -1) -> Shape:
+def top_k(shape: Integers, k: int, *, axis: Axes = -1) -> Shape:
     """The shape of both of `fastops.top_k`'s results."""
     return _top_k.result_shape(shape_of("top_k", "shape", shape), k, axis)[0]
 

@@ -37,6 +37,12 @@ def tour():
     table, live = fo.HashTable(ids[:99], x[0, :99]), fo.MutableHashTable(ids)
     table.lookup(ids), table.contains(ids), table.lookup(ids.reshape(400, -1).T), live.remove(ids)
     fo.take(image[0, :9, 0], image.ravel())
+    fo.copy(image.T, scale=2), fo.copy(x.T, dtype="f8"), fo.take(x, ids[:999], 0, dtype="f2")
+    fo.take_along_axis(x, ids[:10_240].reshape(1024, 10)), fo.one_hot(image, [9, 9, 9])
+    fo.argmax(x, 0, where=x > 0.5), fo.argmax(x, 1, where=x > 0.5)
+    fo.bincount(image, 9), fo.bincount(image, 99), fo.bincount(image[:9], 9, 0)
+    fo.take_along_axis(x[:9], ids[None, :1024] % 9, 0)
+    fo.take_along_axis(x, ids[:1024, None]), fo.copy(image.transpose(2, 0, 1))
     fo.top_k(x, 500)
     fo.top_k(x.reshape(-1, 8), 2)
     for _ in range(3):

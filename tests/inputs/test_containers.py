@@ -147,9 +147,12 @@ def test_a_column_in_every_role(container, data):
         return COLUMNS[container](items, np.dtype(name))
 
     if container in MASKED and None in items:
-        for call in fo.copy, fo.nanargmax, fo.HashTable, fo.HashTable([1]).find:
+        for call in fo.copy, fo.argmax, fo.HashTable, fo.HashTable([1]).find:
             with refused(TypeError, "masked.*filled"):
                 call(make())
+        present = [i for i, item in enumerate(items) if item is not None and item == item]
+        first = max(present, key=items.__getitem__, default=-1)
+        assert name in "US" or fo.nanargmax(make(), fill_value=-1) == first
     else:
         check_roles(make, items, (len(items),), name)
 

@@ -55,7 +55,7 @@ REFUSED = [
     (lambda: fo.argmax(pl.Series([1.0, None, 3.0])), TypeError, "nanargmax"),
     (lambda: fo.argmin([pa.array([1.0, None]), np.ones(2)]), TypeError, "nanargmin"),
     (lambda: fo.argmax(pa.array([DATES[0].item(), None])), TypeError, "nanargmax"),
-    (lambda: fo.nanargmax(containers.netcdf(np.ma.masked_array([1.0, 2, 3], [0, 1, 0]))), TypeError, "masked"),
+    (lambda: fo.argmax(containers.netcdf(np.ma.masked_array([1.0, 2, 3], [0, 1, 0]))), TypeError, "masked"),
     (lambda: fo.copy([1.0, np.ma.masked]), TypeError, "masked"),
     (lambda: fo.argmax(pd.DataFrame({"a": [B, B + 1], "b": [0.5, 0.25]}), 0), ValueError, f"{B + 1}.*float64"),
     (lambda: fo.copy(pl.DataFrame({"a": [B + 1], "b": [0.5]})), ValueError, "would change"),

@@ -159,3 +159,14 @@ def test_reversal_in_place(ops, length):
 def test_many_axes(ops):
     x = np.arange(2**14, dtype=np.uint16).reshape((2,) * 14).T
     assert_same(ops.copy(x), x)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_a_few_channels_between_pixels_and_planes(ops, count, dtype):
+    pixels = arrays.random_bits(np.random.default_rng(0), (2, 131, 257, count), np.dtype(dtype))
+    planes = pixels.transpose(0, 3, 1, 2).copy()
+    for view in pixels, pixels[:, 3:, 1:-2, ::-1]:
+        assert_same(ops.copy(view.transpose(0, 3, 1, 2)), view.transpose(0, 3, 1, 2))
+    for view in planes, planes[:, ::-1, ::2, 5:]:
+        assert_same(ops.copy(view.transpose(0, 2, 3, 1)), view.transpose(0, 2, 3, 1))

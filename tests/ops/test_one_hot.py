@@ -126,3 +126,41 @@ def test_planes_of_any_length_and_alignment(ops, dtype, columns, depth):
     expected = np.where(labels[:, None] == np.arange(depth)[:, None], 5, 2).astype(dtype)
     options = {"axis": 1, "dtype": dtype, "on_value": 5, "off_value": 2}
     assert_same(ops.one_hot(labels, depth, **options), expected)
+
+
+@given(
+    arrays.shapes(max_rank=2, most=2000),
+    st.lists(st.integers(0, 40) | st.just(700), min_size=1, max_size=9),
+    st.sampled_from(arrays.MOVABLE[:7]),
+    st.booleans(),
+    st.data(),
+)
+def test_a_depth_for_each_column(ops, rows, depths, dtype, wrap, data):
+    rng = data.draw(arrays.generators)
+    codes = rng.integers(-3, np.add(depths, 2), (*rows, len(depths)))
+    codes = data.draw(arrays.layouts(codes.astype(data.draw(st.sampled_from(arrays.INTEGERS)))))
+    on, off = (arrays.random_bits(rng, (), dtype) for _ in range(2))
+    rule = "wrap" if wrap else "off"
+    result = ops.one_hot(codes, depths, on_value=on, off_value=off, out_of_range=rule)
+    lines = [reference.one_hot(codes[..., i], n, on, off, -1, wrap) for i, n in enumerate(depths)]
+    assert_same(result, np.concatenate(lines, -1))
+    assert fo.infer.one_hot(codes.shape, depths) == result.shape
+
+
+def test_columns_match_scikit_learn(ops):
+    from sklearn import preprocessing
+
+    depths = [9, 16, 7]
+    codes = np.random.default_rng(0).integers(-1, np.add(depths, 1), (5000, 3))
+    encoder = preprocessing.OneHotEncoder(
+        categories=list(map(np.arange, depths)), handle_unknown="ignore", dtype=np.float32
+    )
+    assert_same(ops.one_hot(codes, depths), encoder.fit_transform(codes).toarray())
+
+
+def test_errors_with_several_depths(ops):
+    with pytest.raises(IndexError, match=r"indices\[1, 0\] is 2"):
+        ops.one_hot(np.array([[1, 4], [2, 0]]), [2, 5], out_of_range="raise")
+    for shape, axis in ((4, 3), -1), ((4, 2), 0), ((), -1):
+        with pytest.raises(ValueError, match="several depths"):
+            ops.one_hot(np.zeros(shape, int), [2, 5], axis=axis)

@@ -39,12 +39,29 @@ def labels(draw, count, **options):
 def argminmax(ops, draw):
     x = draw(arrays.comparable(min_rank=1, max_rank=3, most=SMALL, empty=False))
     axis, ties = axis_of(draw, x), draw(st.sampled_from(["first", "last"]))
-    found = ops.argmin(x, axis, ties=ties)
-    assert_same(found, reference.arg_extreme("argmin", x, axis, ties)[1])
+    where = draw(st.none() | arrays.masks(x.shape))
+    found = ops.argmin(x, axis, ties=ties, where=where, fill_value=-1)
+    allowed = where is None or where
+    assert_same(found, reference.arg_extreme("argmin", x, axis, ties, where=allowed)[1])
+
+
+def convert(ops, draw):
+    x = draw(arrays.comparable(max_rank=3, most=SMALL, empty=False))
+    arrays.assert_same_numbers(ops.copy(x, dtype="f4", scale=3), reference.convert(x, "f4", 3))
+
+
+def count(ops, draw):
+    x, depth = labels(draw, 30, min_rank=1), draw(st.integers(1, 30))
+    axis = axis_of(draw, x)
+    assert_same(ops.bincount(x, depth, axis), reference.bincount([x], [depth], axis))
 
 
 def copy(ops, draw):
     x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=2, max_rank=3, most=SMALL, empty=False))
+    if draw(st.booleans()):  # a few channels
+        x = np.ascontiguousarray(
+            x.ravel()[: x.size // 3 * 3].reshape(draw(st.sampled_from([(3, -1), (-1, 3)])))
+        )
     view = x.T if draw(st.booleans()) else x
     assert_same(ops.copy(view), view)
 
@@ -53,8 +70,14 @@ def gather(ops, draw):
     x = draw(arrays.movable(arrays.MOVABLE[:4], min_rank=1, max_rank=3, most=SMALL, empty=False))
     axis = axis_of(draw, x)
     indices, keys = labels(draw, x.shape[axis]), np.arange(len(x)) * draw(st.sampled_from([2, 999]))
-    if draw(st.booleans()):
+    if (form := draw(st.sampled_from(["take", "lookup", "along", "convert"]))) == "take":
         assert_same(ops.take(x, indices, axis), x.take(indices.astype(int), axis))
+    elif form == "along":
+        indices = draw(arrays.generators).integers(0, x.shape[axis], x.shape)
+        assert_same(ops.take_along_axis(x, indices, axis), np.take_along_axis(x, indices, axis))
+    elif form == "convert":
+        expected = reference.convert(x.take(indices.astype(int), axis), "f8")
+        arrays.assert_same_numbers(ops.take(x, indices, axis, dtype="f8"), expected)
     else:
         found = ops.HashTable(keys, x).lookup(indices)
         assert_same(found.values, reference.lookup(keys, x, indices)[0])
@@ -76,8 +99,13 @@ def one_hot(ops, draw):
     depth, dtype = draw(st.integers(1, 40)), draw(st.sampled_from(arrays.MOVABLE[:4]))
     indices = labels(draw, depth + 1)
     axis, (on, off) = draw(st.integers(0, indices.ndim)), np.array([5, 2], dtype)
+    if axis == indices.ndim and draw(st.booleans()):
+        indices, depth, axis = indices[..., None], [depth], -1
+        expected = reference.one_hot(indices[..., 0], depth[0], on, off, axis)
+    else:
+        expected = reference.one_hot(indices, depth, on, off, axis)
     result = ops.one_hot(indices, depth, on_value=on, off_value=off, axis=axis)
-    assert_same(result, reference.one_hot(indices, depth, on, off, axis))
+    assert_same(result, expected)
 
 
 def pooled(ops, draw):
@@ -131,7 +159,7 @@ def test_a_route_is_right_wherever_it_applies(backend, route, request, monkeypat
 @pytest.mark.parametrize("backend", ENGINES)
 def test_some_benchmark_reaches_each_route(backend, caplog, opencl):
     caplog.set_level(logging.DEBUG, "fastops")
-    for work in workloads.CPU + workloads.ROUTES:
+    for work in workloads.CPU + workloads.AROUND + workloads.ROUTES:
         if backend == "cpu" or work.family != "text":
             work.fastops(*placed(backend, work.data()), backend=backend)()
     for name in TABLE_JOBS if backend == "cpu" else ():

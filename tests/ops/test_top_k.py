@@ -104,3 +104,27 @@ def test_sorting_in_place(ops):
 def test_opencl_has_a_limit_on_k(opencl):
     with pytest.raises(fo.BackendError, match=r"top_k: k is 1025.*1024"):
         fo.top_k(np.zeros(2000), 1025, backend="opencl")
+
+
+@given(arrays.comparable(max_rank=3, most=20_000, empty=False), st.data())
+def test_several_axes_and_an_index_dtype(ops, x, data):
+    axes = tuple(i for i in data.draw(st.permutations(range(x.ndim))) if data.draw(st.booleans()))
+    axis, dtype = (
+        data.draw(st.sampled_from([axes, None])),
+        data.draw(st.sampled_from(["i8", "u2", ">i4"])),
+    )
+    rows = reference.as_rows(x, axis)
+    k = data.draw(st.integers(0, min(rows.shape[-1], 30)))
+    values, indices = ops.top_k(x, k, axis=axis, dtype=dtype)
+    expected = reference.top_k(rows, k, -1, "largest")
+    assert_same(indices, expected.astype(dtype))
+    assert_same(values, np.take_along_axis(rows, expected, -1))
+    assert fo.infer.top_k(x.shape, k, axis=axis) == values.shape
+
+
+def test_the_index_dtype_comes_from_out_and_must_hold_the_last(ops):
+    x, out = np.arange(256.0), (None, np.empty(2, "u1"))
+    assert ops.top_k(x, 2, out=out).indices is out[1]
+    assert out[1].tolist() == [255, 254]
+    with pytest.raises(ValueError, match="cannot hold the last index, 255"):
+        ops.top_k(x, 2, dtype="i1")

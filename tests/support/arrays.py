@@ -125,6 +125,24 @@ def assert_same(actual, expected):
         )
 
 
+def assert_same_numbers(actual, expected):
+    """As `assert_same`, but for the payloads of NaNs."""
+    actual, expected = np.array(actual), np.array(expected)
+    with np.errstate(invalid="ignore"):
+        for x in (actual, expected) if expected.dtype.kind not in "biu" else ():
+            x[x != x] = np.nan
+    assert_same(actual, expected)
+
+
+@st.composite
+def masks(draw, shape):
+    """Any layout of a mask that broadcasts to the shape, from nearly all false to all true."""
+    own = [1 if draw(st.integers(0, 4)) == 2 else n for n in shape]
+    own = own[draw(st.sampled_from([0, 0, 0, 1])) :]
+    share = draw(st.sampled_from([0.5, 0.02, 0.97, 0.2, 0, 1]))
+    return draw(layouts(np.asarray(draw(generators).random(own) < share)))
+
+
 def assert_fresh(result, *inputs):
     assert type(result) is np.ndarray and result.flags.c_contiguous and result.flags.writeable
     assert not any(np.may_share_memory(result, x) for x in inputs)

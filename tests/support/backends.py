@@ -60,7 +60,7 @@ class Ops:
 
         data = 1 if function is fo.strided_slice else len(args)  # bounds are host values
         args = (*place(args[:data]), *args[data:])
-        for name in options.keys() & {"out", "default", "weights"}:
+        for name in options.keys() & {"out", "default", "weights", "where"}:
             # A device array cannot be read-only.
             if (
                 name != "out"

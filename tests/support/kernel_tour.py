@@ -114,6 +114,36 @@ def run(queue=None):
     ]:
         assert_same(fo.to_host(fo.top_k(there(x), k).indices), reference.top_k(x, k, -1, "largest"))
 
+    for x, dtype in [
+        (data((3, 333), "f4"), "f2"),
+        (data((9, 44, 3), "u1").transpose(2, 0, 1), "f4"),
+        (data((3, 64), ">i4")[:, ::-1], "u1"),
+    ]:
+        scale, rows = np.float32([1, 2, 3]).reshape(3, *[1] * (x.ndim - 1)), np.array([2, 0])
+        result = fo.copy(there(x), dtype=dtype, scale=scale)
+        assert_same(fo.to_host(result), reference.convert(x, dtype, scale))
+        assert_same(
+            fo.to_host(fo.take(there(x), there(rows), 0, dtype=dtype)), x[rows].astype(dtype)
+        )
+    x = data((40, 36), "f4")
+    for axis in 0, 1:
+        picks, where = data(x.shape, "i4") % 36, x % 7 < 1
+        found = fo.take_along_axis(there(x), there(picks), axis)
+        assert_same(fo.to_host(found), np.take_along_axis(x, picks, axis))
+        found = fo.argmax(there(x), axis, where=there(where), fill_value=-1)
+        assert_same(fo.to_host(found), reference.arg_extreme("argmax", x, axis, where=where)[1])
+        assert_same(
+            fo.to_host(fo.bincount(there(picks), 30, axis)), reference.bincount([picks], [30], axis)
+        )
+    for labels, depths in ([data(20_000, "u1")] * 2, (9, 90)), ([data(99, "i8")], (20_000,)):
+        counts = fo.bincount(tuple(map(there, labels)), depths)
+        assert_same(fo.to_host(counts), reference.bincount(labels, depths, None))
+    codes = data((700, 2), "i2") % 5
+    assert_same(
+        fo.to_host(fo.one_hot(there(codes), [5, 6])),
+        np.hstack([np.eye(5, dtype="f4")[codes[:, 0]], np.eye(6, dtype="f4")[codes[:, 1]]]),
+    )
+
 
 def shortened_calls():
     """All but the first length of each class run the launch of a longer one."""

@@ -10,7 +10,9 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from fastops.cl.argminmax import routes as argminmax
+from fastops.cl.convert import routes as convert
 from fastops.cl.copy import routes as copy
+from fastops.cl.count import routes as count
 from fastops.cl.gather import routes as gather
 from fastops.cl.one_hot import routes as one_hot
 from fastops.cl.pooled import routes as pooled
@@ -28,8 +30,9 @@ from fastops.cl.top_k import routes as top_k
 from fastops.errors import BackendError, BadDataError
 from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import CACHED_PLANS, Function, Plan
-from fastops.plan.copy import CopyPlan, plan_copy
+from fastops.plan.base import CACHED_PLANS, DType, Function, Plan, Shape
+from fastops.plan.copy import ConvertPlan, CopyPlan, plan_copy
+from fastops.plan.count import CountPlan
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
@@ -40,7 +43,9 @@ log = getLogger("fastops")
 
 ROUTES: dict[type[Plan], routes.Routes] = {
     ArgMinMaxPlan: argminmax.ROUTES,
+    ConvertPlan: convert.ROUTES,
     CopyPlan: copy.ROUTES,
+    CountPlan: count.ROUTES,
     GatherPlan: gather.ROUTES,
     OneHotPlan: one_hot.ROUTES,
     PooledPlan: pooled.ROUTES,
@@ -151,9 +156,9 @@ def _copied(call: Call, source: Array) -> Array:
     return _copy(call, source, call.empty(source.shape, source.dtype))
 
 
-def _is_direct(out: Array, inputs: list[Any]) -> bool:
-    """Kernels write aligned, contiguous results, in a buffer that no input lies in."""
-    if not out.nbytes or out.offset % 16 or not out.flags.c_contiguous:
+def _is_apart(out: Array, inputs: list[Any]) -> bool:
+    """Kernels write results in an aligned buffer that no input lies in."""
+    if not out.nbytes:
         return False
     return not (usage_of(out).placement.skew or any(_may_overlap(x, out) for x in inputs))
 
@@ -210,7 +215,10 @@ def _run(
     for _, shape, dtype, _ in plan.results:
         out = outs and outs[len(results)]
         shape = (call.share[0], *shape[1:]) if call.share else shape
-        direct = isinstance(out, Array) and _is_direct(out, arrays)
+        direct = isinstance(out, Array) and _is_apart(out, arrays)
+        if direct and (out.offset % 16 or not out.flags.c_contiguous):
+            strided = plan.into(tuple(map(int, out.strides)))
+            direct, plan = strided is not None, strided or plan
         results.append(out if direct else call.empty(shape, dtype))
     _execute(call, plan, arrays + results)
     if outs or not resident:
@@ -241,6 +249,12 @@ def queue_or_default(queue: Any) -> cl.CommandQueue:
 @_reporting_failures
 def has_accelerator() -> bool:
     return bool(default_device().type & ACCELERATORS)
+
+
+@_reporting_failures
+def new_array(shape: Shape, dtype: DType, queue: Any) -> Array:
+    result: Array = exclusively(Call.empty, Call(queue, (), ()), shape, dtype)
+    return result
 
 
 @_reporting_failures

@@ -2,21 +2,31 @@
 
 # ruff: noqa: F401
 import fastops.cpu.argminmax.columns
+import fastops.cpu.argminmax.lanes
 import fastops.cpu.argminmax.long_rows
+import fastops.cpu.argminmax.masked
 import fastops.cpu.argminmax.short_rows
 import fastops.cpu.argminmax.winners
+import fastops.cpu.convert.numbers
+import fastops.cpu.convert.tiles
+import fastops.cpu.copy.channels
 import fastops.cpu.copy.interleave
 import fastops.cpu.copy.items
 import fastops.cpu.copy.shuffle
 import fastops.cpu.copy.transpose
+import fastops.cpu.count.compare
+import fastops.cpu.count.tally
 import fastops.cpu.gather.coded
 import fastops.cpu.gather.columns
+import fastops.cpu.gather.converted
 import fastops.cpu.gather.crosswise
 import fastops.cpu.gather.elements
 import fastops.cpu.gather.find
 import fastops.cpu.gather.flags
+import fastops.cpu.gather.planes
 import fastops.cpu.gather.rows
 import fastops.cpu.gather.subarrays
+import fastops.cpu.one_hot.columns
 import fastops.cpu.one_hot.comparing
 import fastops.cpu.one_hot.scatter
 import fastops.cpu.pooled.bags

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 from numpy import empty, zeros
 
 from fastops.cpu.argminmax import routes as argminmax
+from fastops.cpu.convert import routes as convert
 from fastops.cpu.copy import routes as copy
+from fastops.cpu.count import routes as count
 from fastops.cpu.gather import routes as gather
 from fastops.cpu.one_hot import routes as one_hot
 from fastops.cpu.pooled import routes as pooled
@@ -22,7 +24,8 @@ from fastops.errors import BadDataError
 from fastops.plan import routes
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import CACHED_PLANS, DType, Plan, Shape
-from fastops.plan.copy import CopyPlan
+from fastops.plan.copy import ConvertPlan, CopyPlan
+from fastops.plan.count import CountPlan
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.one_hot import OneHotPlan
 from fastops.plan.pooled import PooledPlan
@@ -36,7 +39,9 @@ if TYPE_CHECKING:
 
 ROUTES: dict[type[Plan], routes.Routes] = {
     ArgMinMaxPlan: argminmax.ROUTES,
+    ConvertPlan: convert.ROUTES,
     CopyPlan: copy.ROUTES,
+    CountPlan: count.ROUTES,
     GatherPlan: gather.ROUTES,
     OneHotPlan: one_hot.ROUTES,
     PooledPlan: pooled.ROUTES,
@@ -105,7 +110,7 @@ def with_pieces(
     """A shortcut for this plan's class that serves its length. `step` is the first input's."""
     length = plan.results[0].shape[0]
     if known is None:
-        steps = [step, *[0] * (len(plan.inputs) - 1), *(r.nbytes // length for r in plan.results)]
+        steps = [step, *plan.input_steps, *(r.nbytes // length for r in plan.results)]
         known = Pieces(plan, steps)
     for bit in reversed(range(length.bit_length())):
         if length >> bit & 1 and bit not in known.blocks:

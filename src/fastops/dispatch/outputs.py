@@ -23,7 +23,7 @@ def checked(plan: Plan, out: Any) -> list[Any]:
     first, second = (
         _checked_one(plan.operator, f"out[{i}]", out[i], plan.results[i]) for i in (0, 1)
     )
-    if first is not None and second is not None and _overlap(first, second):
+    if first is not None and second is not None and overlap(first, second):
         raise ValueError(f"{plan.operator}: out[0] and out[1] share memory; they must be separate")
     return [first, second]
 
@@ -40,7 +40,7 @@ def returned(results: list[Any], out: Any) -> list[Any]:
     return results
 
 
-def _overlap(first: Any, second: Any) -> bool:
+def overlap(first: Any, second: Any) -> bool:
     if on_device(first) != on_device(second):
         return False
     return bool(
@@ -95,15 +95,18 @@ def dtype_in(operator: str, out: Any) -> DType | None:
     return dtype if isinstance(dtype, np.dtype) else None
 
 
+def is_apart(out: Any, inputs: tuple[Any, ...]) -> bool:
+    for x in inputs:  # noqa: SIM110
+        if np.may_share_memory(out, x):
+            return False
+    return True
+
+
 def are_direct(outs: list[Any], inputs: tuple[Any, ...]) -> bool:
     """Whether a kernel can write straight into these host arrays."""
     for out in outs:
-        if out is not None:
-            if not out.flags.c_contiguous:
-                return False
-            for x in inputs:
-                if np.may_share_memory(out, x):
-                    return False
+        if out is not None and not (out.flags.c_contiguous and is_apart(out, inputs)):
+            return False
     return True
 
 

@@ -32,6 +32,7 @@ class Column(NamedTuple):
     bounds: Any = None  # of lists with unequal lengths, which lie end to end in `values`
     orders: tuple[Any, ...] = ()  # the categories of ordered categoricals, lowest first
     origin: Any = None  # of keys that were converted: the dtype or the class that they had
+    hidden: Any = None  # the mask of a masked array, for a role that asked for it
 
     @property
     def shape(self) -> Shape:

@@ -18,12 +18,14 @@ BUFFERS = bytearray, memoryview, typed_array
 Rule = Callable[[Column], Column]
 
 
-def read(operator: str, name: str, value: Any, rule: Rule, bags: bool = False) -> Column:
+def read(
+    operator: str, name: str, value: Any, rule: Rule, bags: bool = False, masks: bool = False
+) -> Column:
     """`rule` admits a role's values. It sees each part of a frame or a list before they merge."""
     try:
         if type(value) is not np.ndarray and on_device(value):
             return Column(NUMBERS, devices.with_python_ints(value))  # a plan refuses a wrong dtype
-        column = rectangular(_Reader(rule).read(value))
+        column = rectangular(_Reader(rule, masks).read(value))
         if column.bounds is not None and not bags:
             raise ragged_error()
         return rule(column)
@@ -32,8 +34,8 @@ def read(operator: str, name: str, value: Any, rule: Rule, bags: bool = False) -
 
 
 class _Reader:
-    def __init__(self, rule: Rule) -> None:
-        self.rule, self.depth = rule, 0
+    def __init__(self, rule: Rule, masks: bool) -> None:
+        self.rule, self.masks, self.depth = rule, masks, 0
 
     def stack(self, parts: Sequence[Column], axis: int) -> Column:
         return stacked([self.rule(part) for part in parts], axis)
@@ -77,11 +79,16 @@ class _Reader:
         return self._array(array)
 
     def _array(self, array: Any) -> Column:
-        if hasattr(type(array), "mask") and np.asarray(array.mask).tobytes().strip(b"\0"):
+        is_masked = hasattr(type(array), "mask")
+        if is_masked and self.masks and self.depth == 1 and array.dtype.kind not in "OT":
+            return of_array(np.asarray(array))._replace(
+                hidden=array.mask if array.mask.ndim or array.mask else None
+            )
+        if is_masked and np.asarray(array.mask).tobytes().strip(b"\0"):
             raise RefusalError(
                 TypeError,
                 f"{'holds' if self.depth > 1 else 'is'} a masked array, whose mask would be "
-                "dropped; pass its .filled(fill_value), with NaN for the nan pair",
+                "dropped; pass its .filled(fill_value), or search it with nanargmax or nanargmin",
             )
         array = np.asarray(array)
         if array.dtype.kind not in "OT":

@@ -9,17 +9,21 @@ from numpy import ndarray
 
 from fastops.inputs import numbers, objects, text, wide_keys
 from fastops.inputs.column import BYTES, NUMBERS, OBJECTS, STRINGS, TEXT, Column, if_any
+from fastops.inputs.devices import on_device
 from fastops.inputs.reading import Rule, read
 from fastops.inputs.refusal import RefusalError
 from fastops.plan.arguments import show
 
 BYTES_ADVICE = "for its elements, pass np.frombuffer(value, dtype)"
+STACKED_BYTES = 16 << 10  # NumPy joins smaller arrays in less time than a call takes
 
 
-def _array_like(operator: str, name: str, value: Any, rule: Rule, bags: bool = False) -> Column:
+def _array_like(
+    operator: str, name: str, value: Any, rule: Rule, bags: bool = False, masks: bool = False
+) -> Column:
     if type(value) is bytes:
         raise TypeError(f"{operator}: {name} is a bytes object; {BYTES_ADVICE}")
-    return read(operator, name, value, rule, bags)
+    return read(operator, name, value, rule, bags, masks)
 
 
 def _first_null(column: Column) -> str:
@@ -107,11 +111,23 @@ def as_moved(operator: str, name: str, value: Any) -> Any:
     return _fixed_size(operator, name, value, _array_like(operator, name, value, _data))
 
 
-def as_compared(operator: str, value: Any) -> Any:
-    if type(value) is ndarray and not value.dtype.hasobject:
-        return value
+def as_stacked(operator: str, value: Any) -> list[Any]:
+    """The arrays of a list that are worth a call each. Others are left for `as_moved` to join."""
+    if type(value) not in (list, tuple) or not value:
+        return []
+    if getattr(value[0], "nbytes", 0) < STACKED_BYTES and not on_device(value[0]):
+        return []
+    if not all(on_device(part) or hasattr(type(part), "__dlpack__") for part in value):
+        return []
+    parts = [as_moved(operator, f"x[{i}]", part) for i, part in enumerate(value)]
+    return parts if len({(part.shape, part.dtype) for part in parts}) == 1 else []
+
+
+def as_compared(operator: str, value: Any) -> tuple[Any, Any]:
+    """The array, and for the nan pair the mask of a masked one."""
     rule = partial(_compared, f"nan{operator}" if operator.startswith("arg") else None)
-    return _fixed_size(operator, "x", value, _array_like(operator, "x", value, rule))
+    column = _array_like(operator, "x", value, rule, masks=operator.startswith("nan"))
+    return _fixed_size(operator, "x", value, column), column.hidden
 
 
 def read_values(operator: str, value: Any) -> Column:

@@ -5,17 +5,18 @@ from typing import Any, Literal
 from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastops.dispatch import outputs
+from fastops.dispatch import outputs, transfers
 from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BadDataError
 from fastops.inputs.fills import exact_scalar
-from fastops.inputs.roles import as_compared
+from fastops.inputs.roles import as_compared, as_moved
 from fastops.ops import lazy
+from fastops.ops.take import take_along_axis
 from fastops.ops.types import Backend, ValuesIndices
 from fastops.plan import arguments
-from fastops.plan.argminmax import Axes, plan_argminmax
+from fastops.plan.argminmax import Axes, mask_strides, plan_argminmax
 from fastops.plan.arguments import is_lazy
-from fastops.plan.base import INT64
+from fastops.plan.base import INT64, Shape
 
 Ties = Literal["first", "last"]
 _run = Operator(plan_argminmax, scalars=True).run
@@ -29,6 +30,8 @@ def argmax(
     dtype: DTypeLike | None = None,
     ties: Ties = "first",
     return_values: bool = False,
+    where: ArrayLike | None = None,
+    fill_value: int | None = None,
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
@@ -39,6 +42,8 @@ def argmax(
     array([1, 2])
     >>> fo.argmax([[1, 7, 0, 7], [4, 4, 9, 4]], axis=1, ties="last", return_values=True)
     ValuesIndices(values=array([7, 9]), indices=array([3, 2]))
+    >>> fo.argmax([[1, 7, 0, 7], [4, 4, 9, 4]], axis=1, where=[True, False, False, True])
+    array([3, 0])
 
     Parameters
     ----------
@@ -56,6 +61,11 @@ def argmax(
         Which of equal values wins.
     return_values : bool
         Return ``(values, indices)``.
+    where : array_like of bool, optional
+        Only its true places can win. It broadcasts to `x`, and indices count every place.
+    fill_value : int, optional
+        The index of a slice with no candidate, whose value is then NaN, or 0 for integers.
+        Without it, such a slice is a ValueError.
     out : array, or a pair of arrays or None, optional
         Where to write. It must have exactly the result's shape and dtype.
     backend : {"auto", "cpu", "opencl"}, optional
@@ -66,7 +76,9 @@ def argmax(
     array or ValuesIndices
         A result with no axes is a NumPy scalar.
     """
-    return _search("argmax", x, axis, keepdims, dtype, ties, return_values, None, out, backend)
+    return _search(
+        "argmax", x, axis, keepdims, dtype, ties, return_values, where, fill_value, out, backend
+    )
 
 
 def argmin(
@@ -77,6 +89,8 @@ def argmin(
     dtype: DTypeLike | None = None,
     ties: Ties = "first",
     return_values: bool = False,
+    where: ArrayLike | None = None,
+    fill_value: int | None = None,
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
@@ -88,7 +102,9 @@ def argmin(
 
     The parameters and the result are those of `argmax`. Here too a NaN beats everything.
     """
-    return _search("argmin", x, axis, keepdims, dtype, ties, return_values, None, out, backend)
+    return _search(
+        "argmin", x, axis, keepdims, dtype, ties, return_values, where, fill_value, out, backend
+    )
 
 
 def nanargmax(
@@ -99,27 +115,22 @@ def nanargmax(
     dtype: DTypeLike | None = None,
     ties: Ties = "first",
     return_values: bool = False,
+    where: ArrayLike | None = None,
     fill_value: int | None = None,
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
-    """The indices of the largest values, skipping NaNs, NaTs and nulls.
+    """The indices of the largest values, skipping NaNs, NaTs, nulls and masked places.
 
     >>> import fastops as fo
     >>> from numpy import nan
     >>> fo.nanargmax([[nan, 2.0, 5.0], [nan, nan, nan]], axis=1, fill_value=-1)
     array([ 2, -1])
 
-    The other parameters and the result are those of `argmax`.
-
-    Parameters
-    ----------
-    fill_value : int, optional
-        The index of an all-NaN slice, whose value is then NaN. Without it, such a slice is a
-        ValueError.
+    The parameters and the result are those of `argmax`. An all-NaN slice has no candidate.
     """
     return _search(
-        "nanargmax", x, axis, keepdims, dtype, ties, return_values, fill_value, out, backend
+        "nanargmax", x, axis, keepdims, dtype, ties, return_values, where, fill_value, out, backend
     )
 
 
@@ -131,11 +142,12 @@ def nanargmin(
     dtype: DTypeLike | None = None,
     ties: Ties = "first",
     return_values: bool = False,
+    where: ArrayLike | None = None,
     fill_value: int | None = None,
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
-    """The indices of the smallest values, skipping NaNs, NaTs and nulls.
+    """The indices of the smallest values, skipping NaNs, NaTs, nulls and masked places.
 
     >>> import fastops as fo
     >>> from numpy import inf, nan
@@ -145,7 +157,7 @@ def nanargmin(
     The parameters and the result are those of `nanargmax`.
     """
     return _search(
-        "nanargmin", x, axis, keepdims, dtype, ties, return_values, fill_value, out, backend
+        "nanargmin", x, axis, keepdims, dtype, ties, return_values, where, fill_value, out, backend
     )
 
 
@@ -157,23 +169,29 @@ def _search(
     dtype: Any,
     ties: Any,
     return_values: Any,
+    where: Any,
     fill: Any,
     out: Any,
     backend: Any,
 ) -> Any:
-    if type(x) is not ndarray or x.dtype.hasobject:
-        if is_lazy(x):
-            options = keepdims, dtype, ties, return_values, fill, out, backend
-            found = lazy.operators().search(_search, operator, x, axis, *options)
+    hidden = mask = None
+    if type(x) is not ndarray or x.dtype.hasobject or (where is not None and is_lazy(where)):
+        if is_lazy(x) or is_lazy(where):
+            options = keepdims, dtype, ties, return_values, where, fill, out, backend
+            found = lazy.operators().search(_search, take_along_axis, operator, x, axis, *options)
             return ValuesIndices(*found) if return_values else found
-        x = as_compared(operator, x)
+        x, hidden = as_compared(operator, x)
+    inputs: tuple[Any, ...] = (x,)
+    if where is not None or hidden is not None:
+        where, mask = _mask(operator, x, where, hidden)
+        inputs = x, where
     if out is not None and dtype is None:
         dtype = outputs.dtype_in(operator, out[-1] if isinstance(out, tuple) and out else out)
     dtype = INT64 if dtype is None else arguments.dtype_of(operator, dtype)
     if fill is not None and dtype.kind in "iu":
         fill = int(exact_scalar(operator, "fill_value", fill, dtype))
     if type(axis) is not int and axis is not None:
-        axis = _axes(operator, axis)
+        axis = arguments.axes(operator, axis)
     if type(keepdims) is not bool or type(return_values) is not bool:
         keepdims = arguments.flag(operator, "keepdims", keepdims)
         return_values = arguments.flag(operator, "return_values", return_values)
@@ -188,19 +206,24 @@ def _search(
         ties,
         return_values,
         fill,
+        mask,
         backend,
     )
     try:
-        found = _run(key, (x,), x.dtype if return_values else dtype, out)
+        found = _run(key, inputs, x.dtype if return_values else dtype, out)
     except BadDataError:
+        empty = "a slice with no candidate, all-NaN or masked," if mask else "an all-NaN slice"
         raise ValueError(
-            f"{operator}: x has an all-NaN slice along axis={axis}; "
+            f"{operator}: x has {empty} along axis={axis}; "
             "pass fill_value to give such slices an index"
         ) from None
     return ValuesIndices(*found) if return_values else found
 
 
-def _axes(operator: str, axis: Any) -> Axes:
-    if isinstance(axis, tuple):
-        return tuple(arguments.integer(operator, "axis", one) for one in axis)
-    return arguments.integer(operator, "axis", axis)
+def _mask(operator: str, x: Any, where: Any, hidden: Any) -> tuple[Any, tuple[Shape, bool]]:
+    """The operand, and what a plan needs to know of it."""
+    mask = as_moved(operator, "where", hidden if where is None else where)
+    strides = mask_strides(operator, x.shape, mask.shape, mask.strides, mask.dtype)
+    if where is None or hidden is None:
+        return mask, (strides, where is None)
+    return _mask(operator, x, transfers.on_host(mask) > hidden, None)

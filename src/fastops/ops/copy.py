@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from numpy.typing import ArrayLike, NDArray
+from numpy import ndarray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from fastops.dispatch import converting
 from fastops.dispatch.shortcuts import Operator
-from fastops.inputs.roles import as_moved
+from fastops.inputs.roles import as_moved, as_stacked
 from fastops.ops.types import Backend
 from fastops.plan.arguments import integers
-from fastops.plan.copy import OPERATOR, Masks, plan_copy, plan_strided_slice
+from fastops.plan.copy import OPERATOR, Masks, View, plan_copy, plan_strided_slice
 
 Entries = Sequence[SupportsIndex] | NDArray[Any]
 _slice, _copy = Operator(plan_strided_slice).run, Operator(plan_copy).run
@@ -26,6 +28,9 @@ def strided_slice(
     ellipsis_mask: int = 0,
     new_axis_mask: int = 0,
     shrink_axis_mask: int = 0,
+    dtype: DTypeLike | None = None,
+    scale: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
@@ -51,6 +56,8 @@ def strided_slice(
     ellipsis_mask, new_axis_mask, shrink_axis_mask : int
         Bit i makes entry i ``...``, ``None`` or the single index ``begin[i]``. They outrank
         each other in that order, and all outrank `begin_mask` and `end_mask`.
+    dtype, scale, offset : optional
+        Convert in the same pass, as `copy` does.
     out : array, optional
         Where to write. It may be strided, and may overlap `x`.
     backend : {"auto", "cpu", "opencl"}, optional
@@ -75,21 +82,41 @@ def strided_slice(
         masks,
         backend,
     )
-    return _slice(key, (array,), array.dtype, out)
+    if dtype is None and scale is None and offset is None:
+        return _slice(key, (array,), array.dtype, out)
+    view: Any = plan_strided_slice(*key[:-1]).view
+    return converting.convert(OPERATOR, array, view, dtype, scale, offset, out, backend)
 
 
-def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
+def copy(
+    x: ArrayLike,
+    *,
+    dtype: DTypeLike | None = None,
+    scale: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    out: Any = None,
+    backend: Backend = None,
+) -> Any:
     """A C-contiguous copy of any view: sliced, reversed, transposed or broadcast.
 
     >>> import fastops as fo, numpy as np
     >>> image = np.zeros((1080, 1920, 3), np.uint8)
     >>> fo.copy(image[::2, ::2, ::-1].transpose(2, 0, 1)).strides
     (518400, 960, 1)
+    >>> fo.copy(np.uint8([0, 51, 255]), scale=2 / 255, offset=-1, dtype="float16")
+    array([-1. , -0.6,  1. ], dtype=float16)
 
     Parameters
     ----------
     x : array_like
-        Of any fixed-size dtype.
+        Of any fixed-size dtype. A list or tuple of equal-shaped arrays is stacked.
+    dtype : dtype, optional
+        Convert between bool, integers, float16, bfloat16, float32 and float64. Floats round once,
+        and a value that an integer dtype cannot hold is a ValueError. By default `x`'s; with
+        `scale` or `offset`, `out`'s, else float32 for integers.
+    scale, offset : array_like, optional
+        Give ``x * scale + offset``. They broadcast to the result, and vary along one axis at most.
+        An integer result is then rounded half to even and saturated, and NaN gives 0.
     out : array, optional
         Where to write. It may be strided, and may overlap `x`.
     backend : {"auto", "cpu", "opencl"}, optional
@@ -98,5 +125,10 @@ def copy(x: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
     -------
     array
     """
+    if type(x) is not ndarray and (parts := as_stacked("copy", x)):
+        return converting.stack(parts, dtype, scale, offset, out, backend)
     array = as_moved("copy", "x", x)
-    return _copy((array.shape, array.strides, array.dtype, backend), (array,), array.dtype, out)
+    if dtype is None and scale is None and offset is None:
+        return _copy((array.shape, array.strides, array.dtype, backend), (array,), array.dtype, out)
+    view = View(array.shape, array.strides, 0)
+    return converting.convert("copy", array, view, dtype, scale, offset, out, backend)

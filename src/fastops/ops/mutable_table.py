@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from fastops.dispatch.choice import named_backend
 from fastops.errors import BackendError
@@ -104,12 +104,18 @@ class MutableHashTable(Table):
             return HashTable(*self._stored())
 
     def lookup(
-        self, lookups: ArrayLike, *, default: Any = None, out: Any = None, backend: Backend = None
+        self,
+        lookups: ArrayLike,
+        *,
+        default: Any = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        backend: Backend = None,
     ) -> Any:
         """As `HashTable.lookup`."""
         with self._lock:
             return self._reader(lookups, backend).lookup(
-                lookups, default=default, out=out, backend="cpu"
+                lookups, default=default, dtype=dtype, out=out, backend="cpu"
             )
 
     def contains(self, lookups: ArrayLike, *, out: Any = None, backend: Backend = None) -> Any:
@@ -124,6 +130,7 @@ class MutableHashTable(Table):
         *,
         mode: Literal["sum", "mean", "max"],
         weights: ArrayLike | None = None,
+        dtype: DTypeLike | None = None,
         out: Any = None,
         backend: Backend = None,
     ) -> Any:
@@ -131,7 +138,7 @@ class MutableHashTable(Table):
         with self._lock:
             table = self._reader(lookups, backend)
             return table.lookup_pooled(
-                lookups, offsets, mode=mode, weights=weights, out=out, backend="cpu"
+                lookups, offsets, mode=mode, weights=weights, dtype=dtype, out=out, backend="cpu"
             )
 
     @property

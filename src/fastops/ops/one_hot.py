@@ -1,5 +1,6 @@
 """one_hot."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from fastops.plan import arguments
 from fastops.plan.arguments import is_lazy
 from fastops.plan.base import BOOL, DType, cached
 from fastops.plan.indices import first_outside
-from fastops.plan.one_hot import OPERATOR, plan_one_hot
+from fastops.plan.one_hot import OPERATOR, as_depth, plan_one_hot
 
 _FLOAT32 = np.dtype(np.float32)
 _USUAL = _FLOAT32, np.float32(1).tobytes(), np.float32(0).tobytes()
@@ -26,7 +27,7 @@ _run = Operator(plan_one_hot).run
 
 def one_hot(
     indices: ArrayLike,
-    depth: int,
+    depth: int | Sequence[int],
     *,
     on_value: Any = 1,
     off_value: Any = 0,
@@ -43,13 +44,17 @@ def one_hot(
     array([[0., 0., 1.],
            [1., 0., 0.],
            [0., 0., 0.]], dtype=float32)
+    >>> fo.one_hot([[1, 2], [0, 0]], [2, 3], dtype="uint8")
+    array([[0, 1, 0, 0, 1],
+           [1, 0, 1, 0, 0]], dtype=uint8)
 
     Parameters
     ----------
     indices : array_like
         Integers, bools or whole floats.
-    depth : int
-        The length of the new axis.
+    depth : int or sequence of int
+        The length of the new axis. A sequence has one for each column, along the last axis of
+        `indices`, and their lines are laid side by side.
     on_value, off_value : scalar
         One that `dtype` would truncate, wrap or overflow is a ValueError. Floats may round.
     axis : int
@@ -69,12 +74,14 @@ def one_hot(
     array
     """
     array = indices
+    if type(depth) is not int or type(axis) is not int:
+        axis, depth = arguments.integer(OPERATOR, "axis", axis), as_depth(OPERATOR, depth)
     if type(array) is not np.ndarray or array.dtype.kind not in "iub":
         if is_lazy(indices):
             values = {"on_value": on_value, "off_value": off_value, "dtype": dtype}
             options: Any = {"axis": axis, "out_of_range": out_of_range, "backend": backend}
             encode = partial(one_hot, depth=depth, **values, **options)
-            return lazy.operators().one_hot(encode, indices, axis, out)
+            return lazy.operators().one_hot(encode, indices, depth, axis, out)
         array, indices = as_indices(OPERATOR, "indices", indices, labels=True)
     if dtype is None and out is not None:
         dtype = outputs.dtype_in(OPERATOR, out)
@@ -86,11 +93,6 @@ def one_hot(
         dtype, on, off = _USUAL
     else:
         dtype, on, off = _dtype_and_values(dtype, on_value, off_value)
-    if type(depth) is not int or type(axis) is not int:
-        axis, depth = (
-            arguments.integer(OPERATOR, "axis", axis),
-            arguments.natural(OPERATOR, "depth", depth),
-        )
     key = (
         array.shape,
         array.strides,
@@ -108,7 +110,7 @@ def one_hot(
     except BadDataError:
         raise IndexError(
             f"{OPERATOR}: {first_outside(transfers.on_host(indices), 0, depth)}; "
-            f"out_of_range='raise' allows only [0, {depth})"
+            f"out_of_range='raise' allows only [0, depth), and depth is {arguments.show(depth)}"
         ) from None
 
 

@@ -166,7 +166,13 @@ class HashTable(Table):
         return int(self._keys.nbytes)
 
     def lookup(
-        self, lookups: ArrayLike, *, default: Any = None, out: Any = None, backend: Backend = None
+        self,
+        lookups: ArrayLike,
+        *,
+        default: Any = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        backend: Backend = None,
     ) -> Any:
         """The row of each key, and whether the key was found.
 
@@ -183,6 +189,8 @@ class HashTable(Table):
             What a miss gives in place of zeros: a scalar, one row, or an array of the result's
             shape, which has to fit the values' dtype only where it is used. A longer string
             widens `S` or `U` values.
+        dtype : dtype, optional
+            Convert the rows that are found, as `copy` does. `default` is then in this dtype.
         out : pair of arrays or None, optional
             Where to write the values and the hits.
         backend : {"auto", "cpu", "opencl"}, optional
@@ -193,8 +201,8 @@ class HashTable(Table):
             Values of shape ``lookups.shape + values.shape[1:]``, and bools of `lookups`' shape.
         """
         if type(lookups) is not np.ndarray and is_lazy(lookups):
-            return ValuesHits(*lazy.operators().lookup(self, lookups, default, out, backend))
-        return self._lookup("HashTable.lookup", lookups, default, out, backend)
+            return ValuesHits(*lazy.operators().lookup(self, lookups, default, dtype, out, backend))
+        return self._lookup("HashTable.lookup", lookups, default, dtype, out, backend)
 
     def find(
         self,
@@ -241,6 +249,7 @@ class HashTable(Table):
         *,
         mode: Literal["sum", "mean", "max"],
         weights: ArrayLike | None = None,
+        dtype: DTypeLike | None = None,
         out: Any = None,
         backend: Backend = None,
     ) -> Any:
@@ -264,6 +273,8 @@ class HashTable(Table):
             Misses are left out, of the mean's count too. A bag with no hit gives zeros.
         weights : array_like, optional
             For "sum" only: a factor for each lookup.
+        dtype : dtype, optional
+            Of the result, by default the values'. The sum is rounded once.
         out : array, optional
             Where to write.
         backend : {"auto", "cpu", "opencl"}, optional
@@ -271,11 +282,11 @@ class HashTable(Table):
         Returns
         -------
         array
-            Of the values' dtype, which must be a float. Halves accumulate in float32.
+            The values must be floats. Halves accumulate in float32.
         """
         values = self._rows(pooled.OPERATOR)
         bags = self._keys.resolve(pooled.OPERATOR, lookups, backend, bags=offsets is None)
-        return pooled.run(bags, values, offsets, mode, weights, out, backend)
+        return pooled.run(bags, values, offsets, mode, weights, dtype, out, backend)
 
     def _rows(self, operator: str) -> ArrayValues | StringValues:
         if self._values is None:
@@ -290,10 +301,12 @@ class HashTable(Table):
             operator, keys.hashing.keys, answer, out, backend
         )
 
-    def _lookup(self, operator: str, lookups: Any, default: Any, out: Any, backend: Backend) -> Any:
+    def _lookup(
+        self, operator: str, lookups: Any, default: Any, dtype: Any, out: Any, backend: Backend
+    ) -> Any:
         values = self._values or self._rows(operator)
         resolved = self._keys.resolve(operator, lookups, backend)
-        return ValuesHits(*values.lookup(operator, resolved, default, out, backend))
+        return ValuesHits(*values.lookup(operator, resolved, default, dtype, out, backend))
 
 
 def hashtable_lookup(
@@ -302,6 +315,7 @@ def hashtable_lookup(
     values: ArrayLike,
     *,
     default: Any = None,
+    dtype: DTypeLike | None = None,
     out: Any = None,
     backend: Backend = None,
 ) -> Any:
@@ -317,4 +331,4 @@ def hashtable_lookup(
     operator = "hashtable_lookup"
     table = HashTable.__new__(HashTable)
     table._adopt(operator, keys, values)
-    return table._lookup(operator, lookups, default, out, backend)
+    return table._lookup(operator, lookups, default, dtype, out, backend)

@@ -69,6 +69,12 @@ def integers(operator: str, name: str, values: Any) -> tuple[int, ...]:
     raise TypeError(f"{operator}: {name} must be a sequence of integers, not {show(values)}")
 
 
+def axes(operator: str, value: Any) -> int | tuple[int, ...] | None:
+    if isinstance(value, tuple):
+        return tuple(integer(operator, "axis", one) for one in value)
+    return None if value is None else integer(operator, "axis", value)
+
+
 def natural(operator: str, name: str, value: Any) -> int:
     number = integer(operator, name, value)
     if number < 0:

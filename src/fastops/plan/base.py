@@ -74,6 +74,15 @@ class Plan:
     def _likeness(self) -> object:
         return None
 
+    def into(self, strides: Shape) -> "Plan | None":
+        """The plan for one result with these strides, if its kernels can write such a thing."""
+        return None
+
+    @property
+    def input_steps(self) -> Shape:
+        """If it is separable, the bytes that the inputs after the first move with each position."""
+        return (0,) * (len(self.inputs) - 1)
+
     @property
     def operands(self) -> tuple[str, ...]:
         return (*self.inputs, *[result.name for result in self.results])

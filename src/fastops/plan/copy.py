@@ -1,13 +1,21 @@
 """Plans for strided_slice and copy."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fastops.plan import arguments
 from fastops.plan.base import SMALL_BYTES, DType, Plan, Result, Shape, cached, checked_rank, planner
+from fastops.plan.conversion import Channels, Conversion, conversion
 from fastops.plan.window import Window, c_strides, outline, split_run, window_of
 
 OPERATOR = "strided_slice"
+
+
+class View(NamedTuple):
+    shape: Shape
+    strides: Shape
+    offset: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +25,11 @@ class CopyPlan(Plan):
     window: Window  # in the result's order; both strides in bytes
     item: int  # bytes that are contiguous on both sides
     offset: int  # of the first item in x
+    view: View | None = None  # of x, unless the copy is a step inside another kernel
+
+    @cached
+    def into(self, strides: Shape) -> Plan | None:
+        return self.view and _plan(self.operator, self.view, self.results[0].dtype, strides)
 
     def _likeness(self) -> object:
         window, nbytes = self.window, self.largest_bytes
@@ -25,6 +38,20 @@ class CopyPlan(Plan):
             nbytes,
         )
         return (self.item, dense, outline(window)) if nbytes <= SMALL_BYTES else None
+
+
+@dataclass(frozen=True, eq=False)
+class ConvertPlan(Plan):
+    """Takes x and maybe factors; gives result. Converts a number at each position."""
+
+    window: Window  # in the result's order; both strides in bytes
+    view: View
+    conversion: Conversion
+    channels: Channels
+
+    @cached
+    def into(self, strides: Shape) -> Plan:
+        return replace(self, window=window_of(self.view.shape, self.view.strides, strides))
 
 
 class Masks(NamedTuple):
@@ -36,12 +63,6 @@ class Masks(NamedTuple):
 
     def checked(self) -> "Masks":
         return Masks(*(arguments.integer(OPERATOR, *named) for named in self._asdict().items()))
-
-
-class View(NamedTuple):
-    shape: Shape
-    strides: Shape
-    offset: int
 
 
 def _entry_kinds(rank: int, count: int, masks: Masks) -> list[str]:
@@ -120,7 +141,7 @@ def _plan(operator: str, view: View, dtype: DType, target: Shape | None = None) 
     window, item = split_run(window_of(view.shape, view.strides, target), dtype.itemsize)
     results = (Result("result", view.shape, dtype),)
     separable = operator == "copy" and bool(view.shape)
-    return CopyPlan(operator, ("x",), results, window, item, view.offset, separable=separable)
+    return CopyPlan(operator, ("x",), results, window, item, view.offset, view, separable=separable)
 
 
 @planner
@@ -140,3 +161,32 @@ def plan_strided_slice(
 def plan_copy(shape: Shape, strides: Shape, dtype: DType, target: Shape | None = None) -> CopyPlan:
     """`target` gives the strides of a destination that is not C-contiguous."""
     return _plan("copy", View(shape, strides, 0), dtype, target)
+
+
+@cached
+def plan_convert(
+    shape: Shape,
+    strides: Shape,
+    dtype: DType,
+    offset: int,
+    operator: str,
+    new_dtype: DType,
+    channels: Channels | None,
+) -> Plan:
+    """For a view of x. With `channels` it is scaled."""
+    view, scaled = View(shape, strides, offset), channels is not None
+    if new_dtype == dtype and not scaled:
+        return _plan(operator, view, dtype)
+    step, channels = conversion(operator, dtype, new_dtype, scaled), channels or Channels()
+    rows_alike = math.prod(shape[1:]) % channels.cycle == 0
+    return ConvertPlan(
+        operator,
+        ("x", "factors") if scaled else ("x",),
+        (Result("result", shape, new_dtype),),
+        window_of(shape, strides, c_strides(shape, new_dtype.itemsize)),
+        view,
+        step,
+        channels,
+        checks_data=bool(step.checks),
+        separable=operator == "copy" and bool(shape) and rows_alike,
+    )

@@ -38,8 +38,8 @@ def plan_indices(
     return Indices(window_of(shape, strides, c_strides(shape)), dtype)
 
 
-def first_outside(indices: Any, low: int, high: int) -> str:
+def first_outside(indices: Any, low: int, high: Any, name: str = "indices") -> str:
     """Names the first index outside [low, high), for an error message."""
     numbers = indices.astype(np.int8) if indices.dtype.kind == "b" else indices
     position = np.unravel_index(np.argmax((numbers < low) | (numbers >= high)), numbers.shape)
-    return f"indices[{', '.join(map(str, position)) or '()'}] is {show(int(numbers[position]))}"
+    return f"{name}[{', '.join(map(str, position)) or '()'}] is {show(int(numbers[position]))}"

@@ -1,6 +1,7 @@
 """Plans for one_hot."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,8 @@ class OneHotPlan(Plan):
     inner: int
     on: bytes
     off: bytes
-    wrap: int  # added to a negative index
+    wrap: int  # added to a negative index; with several depths, only whether it is 0 counts
+    depths: Shape  # of the columns, if indices is (outer, columns) and their lines lie side by side
 
     @property
     def width(self) -> int:
@@ -38,11 +40,24 @@ class OneHotPlan(Plan):
         return replace(self, results=(self.results[0]._replace(zeroed=True),))
 
 
-def result_shape(shape: Shape, depth: Any, axis: Any) -> tuple[Shape, int]:
+def as_depth(operator: str, depth: Any) -> int | Shape:
+    if isinstance(depth, Sequence) or getattr(depth, "ndim", 0):
+        return tuple([arguments.natural(operator, "depth", one) for one in depth])
+    return arguments.natural(operator, "depth", depth)
+
+
+def result_shape(shape: Shape, depth: int | Shape, axis: Any) -> tuple[Shape, int]:
     """The shape, and the position of the new axis in it."""
+    if isinstance(depth, tuple):
+        if shape[-1:] != (len(depth),) or arguments.integer(OPERATOR, "axis", axis) != -1:
+            raise ValueError(
+                f"{OPERATOR}: depth has {len(depth)} entries, indices has shape {shape} and "
+                f"axis is {axis}; several depths need a last axis as long, and axis=-1"
+            )
+        return checked_rank(OPERATOR, (*shape[:-1], sum(depth))), len(shape) - 1
     position = arguments.axis_in(OPERATOR, axis, len(shape) + 1)
-    length = arguments.natural(OPERATOR, "depth", depth)
-    return checked_rank(OPERATOR, (*shape[:position], length, *shape[position:])), position
+    depth = arguments.natural(OPERATOR, "depth", depth)
+    return checked_rank(OPERATOR, (*shape[:position], depth, *shape[position:])), position
 
 
 @planner
@@ -50,7 +65,7 @@ def plan_one_hot(
     shape: Shape,
     strides: Shape,
     index_dtype: DType,
-    depth: int,
+    depth: int | Shape,
     axis: int,
     dtype: DType,
     on: bytes,
@@ -60,7 +75,7 @@ def plan_one_hot(
     indices = plan_indices(OPERATOR, "indices", shape, strides, index_dtype, allow_bool=True)
     rule = arguments.choice(OPERATOR, "out_of_range", out_of_range, ("off", "wrap", "raise"))
     new_shape, position = result_shape(shape, depth, axis)
-    depth = new_shape[position]
+    depths, depth = depth if isinstance(depth, tuple) else (), new_shape[position]
     return OneHotPlan(
         OPERATOR,
         ("indices",),
@@ -68,7 +83,8 @@ def plan_one_hot(
         indices=indices,
         outer=math.prod(shape[:position]),
         depth=depth,
-        inner=math.prod(shape[position:]),
+        inner=1 if depths else math.prod(shape[position:]),
+        depths=depths,
         on=on,
         off=off,
         wrap=depth if rule == "wrap" and indices.signed else 0,

@@ -39,6 +39,16 @@ class Ordering(NamedTuple):
     def floor(self) -> int:
         return -(1 << (8 * self.width - 1))
 
+    def loser(self) -> tuple[int, int]:
+        """An element that beats no other, and its score."""
+        if not self.floating:
+            return ((self.floor ^ self.flip) - self.bias + 2**63) % 2**64 - 2**63, self.floor
+        if self.nan_score < 0:
+            return self.magnitude, self.nan_score
+        if self.flip:
+            return self.infinity, ~self.infinity
+        return self.infinity | ~self.magnitude, -self.infinity
+
 
 @cached
 def ordering(operator: str, dtype: DType, smallest: bool, nan_wins: bool) -> Ordering:

@@ -36,6 +36,10 @@ class PooledPlan(Plan):
     def has_work(self) -> bool:
         return self.checks_data or super().has_work
 
+    @property
+    def result_width(self) -> int:
+        return self.results[0].dtype.itemsize
+
 
 def sum_dtype(dtype: DType) -> DType:
     return np.dtype(np.float64 if dtype.itemsize == 8 else np.float32)
@@ -63,7 +67,9 @@ def plan_pooled(
     offsets: Layout | None,
     weights: Layout | None,
     mode: str,
+    unrounded: bool = False,
 ) -> PooledPlan:
+    """With `unrounded`, a sum of halves stays a float32."""
     (shape, strides, dtype), lookups = values, (index_shape, index_strides, index_dtype)
     if (name := dtype.name) not in FLOAT_FORMATS:
         raise TypeError(
@@ -77,10 +83,11 @@ def plan_pooled(
             f"{OPERATOR}: weights has shape {weights[0]}; it needs that of lookups, {lookups[0]}"
         )
     new_shape = result_shape(lookups[0], shape, offsets and offsets[0])
+    new_dtype = sum_dtype(dtype) if unrounded and dtype.itemsize == 2 and mode != "max" else dtype
     return PooledPlan(
         OPERATOR,
         ("indices", "x", *present(offsets=offsets, weights=weights, buckets=hashing)),
-        (Result("result", new_shape, dtype),),
+        (Result("result", new_shape, new_dtype),),
         rows=Rows(plan_indices(OPERATOR, "lookups", *lookups, True), hashing, limit=shape[0]),
         bags=math.prod(new_shape[: len(new_shape) - len(shape) + 1]),
         offsets=offsets and plan_indices(OPERATOR, "offsets", *offsets),
@@ -89,7 +96,7 @@ def plan_pooled(
         format=name,
         ordering=ordering(OPERATOR, dtype, False, True),
         source_step=strides[0],
-        inner=window_of(shape[1:], strides[1:], c_strides(shape[1:], dtype.itemsize)),
+        inner=window_of(shape[1:], strides[1:], c_strides(shape[1:], new_dtype.itemsize)),
         separable=len(index_shape) > 1 and weights is None,
         checks_data=offsets is not None,
     )

@@ -1,12 +1,14 @@
 """Plans for top_k."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fastops.plan import arguments
-from fastops.plan.base import INT64, SMALL_BYTES, DType, Plan, Result, Shape, planner
+from fastops.plan.argminmax import Axes, sorted_axes
+from fastops.plan.base import INT64, SMALL_BYTES, DType, Plan, Result, Shape, checked_rank, planner
 from fastops.plan.ordering import Ordering, ordering
-from fastops.plan.window import Axis, Window, c_strides, collapse, outline, size
+from fastops.plan.window import Axis, Window, c_strides, collapse, outline, size, window_of
 
 OPERATOR = "top_k"
 
@@ -50,30 +52,42 @@ class TopKPlan(Plan):
         return first, replace(self, inputs=("x", "origins"), rows=rows, run=run)
 
 
-def result_shape(shape: Shape, k: Any, axis: Any) -> tuple[Shape, int]:
-    """The shape of both results, and the position of the searched axis."""
-    position = arguments.axis_in(OPERATOR, axis, len(shape))
-    count = arguments.integer(OPERATOR, "k", k)
-    if not 0 <= count <= shape[position]:
+def result_shape(shape: Shape, k: Any, axis: Axes) -> tuple[Shape, list[int], int]:
+    """The shape of both results, the searched axes, and the axis of the results that has k."""
+    if axis is None or isinstance(axis, tuple):
+        axes = sorted_axes(OPERATOR, axis, len(shape))
+        position = len(shape) - len(axes)
+    else:
+        axes = [position := arguments.axis_in(OPERATOR, axis, len(shape))]
+    count, length = arguments.integer(OPERATOR, "k", k), math.prod([shape[i] for i in axes])
+    if not 0 <= count <= length:
         raise ValueError(
             f"{OPERATOR}: k is {arguments.show(count)}; it must lie between 0 and the length of "
-            f"the axis, {shape[position]}"
+            f"the axis, {length}"
         )
-    return (*shape[:position], count, *shape[position + 1 :]), position
+    kept = [n for i, n in enumerate(shape) if i not in axes]
+    return checked_rank(OPERATOR, (*kept[:position], count, *kept[position:])), axes, position
+
+
+def searched(shape: Shape, strides: Shape, axes: list[int]) -> Window:
+    """A plan needs this to have one axis at most."""
+    extents = [shape[i] for i in axes]
+    return window_of(extents, [strides[i] for i in axes], c_strides(extents))
 
 
 @planner
 def plan_top_k(
-    shape: Shape, strides: Shape, dtype: DType, k: int, axis: int, mode: str
+    shape: Shape, strides: Shape, dtype: DType, k: int, axis: Axes, mode: str
 ) -> TopKPlan:
     smallest = arguments.choice(OPERATOR, "mode", mode, ("largest", "smallest")) == "smallest"
     order = ordering(OPERATOR, dtype, smallest, False)
-    new_shape, axis = result_shape(shape, k, axis)
-    targets = c_strides(new_shape)
-    axes = list(map(Axis, shape, strides, targets))
-    run = axes.pop(axis)
-    rows = collapse(axes)
+    new_shape, axes, position = result_shape(shape, k, axis)
+    targets = list(c_strides(new_shape))
+    ((length, step, _),) = searched(shape, strides, axes) or ((1, dtype.itemsize, 0),)
+    run = Axis(length, step, targets.pop(position))
+    kept = [i for i in range(len(shape)) if i not in axes]
+    rows = collapse([Axis(shape[i], strides[i], t) for i, t in zip(kept, targets, strict=True)])
     results = Result("values", new_shape, dtype), Result("indices", new_shape, INT64)
     return TopKPlan(
-        OPERATOR, ("x",), results, order, new_shape[axis], rows, run, separable=axis > 0
+        OPERATOR, ("x",), results, order, new_shape[position], rows, run, separable=kept[:1] == [0]
     )

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fastops.dispatch import transfers
+from fastops.dispatch import steps, transfers
 from fastops.dispatch.shortcuts import Operator
 from fastops.errors import BadDataError
 from fastops.inputs.devices import on_device
 from fastops.inputs.roles import as_indices, read_weights
-from fastops.plan.arguments import show
+from fastops.plan.arguments import dtype_of, show
 from fastops.plan.base import DType, Layout
 from fastops.plan.pooled import FLOAT_FORMATS, OPERATOR, plan_pooled, sum_dtype
 from fastops.tables.keys import Lookups
@@ -25,6 +25,7 @@ def run(
     offsets: Any,
     mode: Any,
     weights: Any,
+    dtype: Any,
     out: Any,
     backend: Any,
 ) -> Any:
@@ -34,10 +35,16 @@ def run(
     factors = None if weights is None else _weights(weights, bounds, sum_dtype(values.dtype))
     if offsets is not None:
         bounds, offsets = as_indices(OPERATOR, "offsets", offsets)
-    key = *_layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode, backend
-    optional = [array for array in (bounds, factors) if array is not None]
+    key = *_layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode
+    inputs = keys, values, *[array for array in (bounds, factors) if array is not None], *buckets
     try:
-        return _run(key, (keys, values, *optional, *buckets), values.dtype, out)
+        if dtype is None or (dtype := dtype_of(OPERATOR, dtype)) == values.dtype:
+            return _run((*key, False, backend), inputs, values.dtype, out)
+        held = plan_pooled(*key, True).results[0].dtype
+        if dtype == held:
+            return _run((*key, True, backend), inputs, dtype, out)
+        sums = _run((*key, True, backend), inputs, held, None)
+        return steps.converted(OPERATOR, sums, held, dtype, out)
     except BadDataError:
         raise ValueError(
             f"{OPERATOR}: {_first_fault(transfers.on_host(offsets), keys.size)}; offsets must "

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastops.dispatch import outputs, transfers
+from fastops.dispatch import outputs, steps, transfers
 from fastops.dispatch.shortcuts import Operator
-from fastops.errors import BackendError
+from fastops.errors import BackendError, BadDataError
 from fastops.inputs.column import BYTES, NUMBERS, TEXT, Column
 from fastops.inputs.devices import on_device
 from fastops.inputs.fills import PLAIN, exact, read_fill, with_none
@@ -65,19 +65,26 @@ class ArrayValues:
     def to_device(self, queue: Any) -> "ArrayValues":
         return ArrayValues("HashTable", transfers.to_device(self.memory.array(), queue))
 
-    def lookup(self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any) -> Any:
+    def lookup(
+        self, operator: str, lookups: Lookups, default: Any, dtype: Any, out: Any, backend: Any
+    ) -> Any:
         values, (keys, hashing, buckets, _) = self.memory.array(), lookups
         inputs, rank = (keys, values, *buckets), None
+        new = self.dtype if dtype is None else arguments.dtype_of(operator, dtype)
         if default is not None:
-            if not (type(default) in PLAIN or self.dtype.names or on_device(default)):
+            if not (type(default) in PLAIN or new.names or on_device(default)):
                 default = read_fill(operator, "default", default)
-            if (wider := self.widened(operator, default)) is not self.dtype:
+            if dtype is None and (wider := self.widened(operator, default)) is not new:
                 return self._lookup_wider(operator, lookups, default, wider, out, backend)
-            misses = self._misses(operator, lookups, default, backend)
+            misses = self._misses(operator, lookups, default, new, backend)
             inputs, rank = (keys, values, misses, *buckets), misses.ndim
         rows = self.shape, values.strides, self.dtype
-        key = keys.shape, keys.strides, keys.dtype, operator, hashing, *rows, rank, backend
-        return _lookup(key, inputs, self.dtype, out)
+        key = keys.shape, keys.strides, keys.dtype, operator, hashing, *rows, rank, new, backend
+        try:
+            return _lookup(key, inputs, new, out)
+        except BadDataError:
+            unconverted, _ = self.lookup(operator, lookups, None, None, None, backend)
+            raise steps.unfit(operator, "result", unconverted, new) from None
 
     def widened(self, operator: str, default: Any) -> DType:
         """The result's dtype: `S` and `U` values make room for a longer default."""
@@ -97,7 +104,7 @@ class ArrayValues:
     ) -> list[Any]:
         misses = self._converted(operator, lookups, default, dtype, backend)
         check_default_shape(operator, misses.shape, lookups.array.shape, self.shape[1:])
-        found = self.lookup(operator, lookups, None, None, backend)
+        found = self.lookup(operator, lookups, None, None, None, backend)
         rows, hits = map(transfers.on_host, found)
         rows = rows.astype(dtype)
         np.copyto(rows.T, np.broadcast_to(misses, rows.shape).T, where=~hits.T)
@@ -105,21 +112,15 @@ class ArrayValues:
             return [transfers.to_device(rows, found[0].queue), found[1]]
         return _delivered(operator, [rows, hits], out)
 
-    def _misses(self, operator: str, lookups: Lookups, default: Any, backend: Any) -> Any:
+    def _misses(
+        self, operator: str, lookups: Lookups, default: Any, dtype: DType, backend: Any
+    ) -> Any:
         """One C-contiguous row, or one for each lookup."""
         row = self.shape[1:]
         if not on_device(default):
-            default = self._converted(operator, lookups, default, self.dtype, backend)
-        elif default.dtype != self.dtype:
-            raise TypeError(
-                f"{operator}: default is a device array of dtype {default.dtype}; "
-                f"it must have the values' dtype, {self.dtype}"
-            )
-        if row and not default.shape:
-            full = np.full(row, transfers.on_host(default))
-            return transfers.to_device(full, default.queue) if on_device(default) else full
+            default = self._converted(operator, lookups, default, dtype, backend)
         check_default_shape(operator, default.shape, lookups.array.shape, row)
-        return default if default.flags.c_contiguous else transfers.copied(default)
+        return steps.dense_default(operator, default, dtype, row)
 
     def _converted(
         self, operator: str, lookups: Lookups, default: Any, dtype: DType, backend: Any
@@ -167,8 +168,10 @@ class StringValues:
         return self.dtype
 
     def lookup(
-        self, operator: str, lookups: Lookups, default: Any, out: Any, backend: Any
+        self, operator: str, lookups: Lookups, default: Any, dtype: Any, out: Any, backend: Any
     ) -> list[Any]:
+        if dtype is not None:
+            raise TypeError(f"{operator}: values holds strings; dtype converts only numbers")
         rows = lookups.find(operator, self.shape[0], INT64, None, backend)
         if on_device(rows):
             raise BackendError(

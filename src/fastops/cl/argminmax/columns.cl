@@ -17,7 +17,7 @@ INLINE void improve_by_batch(Running *best, const Vector *batch, int step, const
 }
 
 // Each work-item follows LANES neighbouring results. Parts take turns with runs, and along them.
-KERNEL columns(IN(x), OUT(values), OUT(indices), OUT(partials), OUT(error_flag), ARGUMENTS) {
+KERNEL columns(IN(x), IN(where), OUT(values), OUT(indices), OUT(partials), OUT(error_flag), ARGUMENTS) {
     UNPACK;
     x += a.x_offset;
 #if JOINS
@@ -46,6 +46,24 @@ KERNEL columns(IN(x), OUT(values), OUT(indices), OUT(partials), OUT(error_flag),
     do {
         Offsets in = LOCATE(a.reduced, ONE_RUN ? 0 : run);
         global const uchar *p = x + a.reduced_offset + (at.source + in.source + first * (idx)a.run.source);
+#if MASKED
+        global const uchar *flags = where + a.mask.offset + (LOCATE(a.mask.kept, result).source + LOCATE(a.mask.reduced, ONE_RUN ? 0 : run).source);
+        for (int start = 0; start < steps; start += BATCH) {
+            const int step = min(start, steps - BATCH);
+            Vector batch[BATCH];
+            uchar allowed[BATCH][LANES];
+            UNROLL for (int j = 0; j < BATCH; j++) {
+                batch[j] = read_vector(p + (step + j) * (hop * (idx)a.run.source), &a.ordering);
+                UNROLL for (int i = 0; i < LANES; i++)
+                    allowed[j][i] = flags[(first + (step + j) * hop) * (idx)a.mask.run + i * (idx)a.mask.lane];
+            }
+            UNROLL for (int j = 0; j < BATCH; j++) {
+                const idx index = in.target + (first + (step + j) * hop) * (idx)a.run.target;
+                UNROLL for (int i = 0; i < LANES; i++)
+                    w[i] = better(w[i], if_allowed(allowed[j][i], candidate(lane_score(batch[j], i, &a.ordering), index, &a)));
+            }
+        }
+#else
         Running best[LANES];
         UNROLL for (int i = 0; i < LANES; i++) best[i] = start_running();
         for (int start = 0; start < steps; start += BATCH) {
@@ -60,6 +78,7 @@ KERNEL columns(IN(x), OUT(values), OUT(indices), OUT(partials), OUT(error_flag),
             Winner found = candidate(running_score(best[i]), index, &a);
             w[i] = ONE_RUN ? found : better(w[i], found);
         }
+#endif
     } while (!ONE_RUN && (run += a.block) < a.runs);
 
 #if JOINS
@@ -81,7 +100,7 @@ KERNEL columns(IN(x), OUT(values), OUT(indices), OUT(partials), OUT(error_flag),
     const Dimension lane = a.kept[RANK(a.kept) - 1];
     long found[LANES];
     UNROLL for (int i = 0; i < LANES; i++) found[i] = w[i].rank ^ (idx)a.tie;
-    if (values || a.skips_nan)
+    if (values || a.skips_nan || MASKED)
         UNROLL for (int i = 0; i < LANES; i++) {
             Offsets mine = {at.source + i * (idx)lane.source, at.target + i * (idx)lane.target};
             found[i] = settle(w[i], mine, &a, x, values, error_flag);

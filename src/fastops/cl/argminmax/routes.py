@@ -18,7 +18,7 @@ from fastops.cl.runtime.device import PORTABLE, Device, Fence
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
 from fastops.cl.shared.scores import score_macros
 from fastops.errors import BackendError
-from fastops.plan.argminmax import ArgMinMaxPlan
+from fastops.plan.argminmax import ArgMinMaxPlan, Mask
 from fastops.plan.base import INT64
 from fastops.plan.ordering import Ordering
 from fastops.plan.routes import Route, always
@@ -36,6 +36,24 @@ LONG_ROW = 192  # elements that fill a team's longer batch
 # Starting a row takes as long as reading this much. A scattered element costs up to a line.
 ROW_SETUP_BYTES, LINE_BYTES = 512, 128
 POST_BYTES = 16  # at most, of a winner among the partials
+
+
+class Masking(NamedTuple):
+    kept: tuple[Dimension, ...]
+    reduced: tuple[Dimension, ...]  # without the run
+    lane: int
+    run: int
+    offset: int
+    blank: int
+
+
+NO_MASK = Masking(dimensions(()), dimensions(()), 0, 0, 0, 0)
+
+
+def _masking(mask: Mask, run: int) -> Masking:
+    reduced, lane = padded(mask.reduced, 1), padded(mask.kept, 1)[-1]
+    windows = dimensions(mask.kept), dimensions(reduced[:run] + reduced[run + 1 :])
+    return Masking(*windows, lane.source, reduced[run].source, mask.offset, mask.blank)
 
 
 class Search(NamedTuple):
@@ -66,6 +84,7 @@ class Search(NamedTuple):
     depth: int  # parts of a tile in each group
     shares: int  # groups for each tile
     block: int  # elements in a segment; for short rows, rows in one; for columns, runs at once
+    mask: Masking
 
 
 def _aligned(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> int:
@@ -120,9 +139,13 @@ def _bind(
         depth=device.group // chosen.team,
         shares=chosen.shares,
         block=chosen.block,
+        mask=_masking(plan.mask, chosen.run) if plan.mask else NO_MASK,
     )
     farthest = max(reach(plan.kept + reduced, order.width), results * size(reduced), 8 * results)
     posts = chosen.shares > 1
+    macros |= {"MASKED": bool(plan.mask), "HIDES": bool(plan.mask and plan.mask.hides)}
+    if plan.mask:
+        farthest = max(farthest, reach(plan.mask.kept + plan.mask.reduced, 1))
     macros |= score_macros(device, order, chosen.lanes, bytewise) | {"POSTS": posts}
 
     def kernel(file: str, items: int, fence: Fence = Fence.NONE) -> Launch:
@@ -167,10 +190,11 @@ def _rows(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> Launch:
     scattered = reduced[-1].extent * min(reduced[axis].source, LINE_BYTES)
     if scattered >= ROW_SETUP_BYTES or _has_long_rows(plan, device, offsets):
         axis = len(reduced) - 1
-    chosen = traversals.rows(plan, device, reduced, axis, bytewise)
+    chosen = traversals.rows(plan, device, reduced, axis, bytewise or bool(plan.mask))
     # The scores of doubles take so long that shorter batches leave the memory idle.
     doubles = order.floating and order.width == 8 and chosen.lanes > 1
     batch = 8 if doubles and reduced[axis].extent // chosen.segments >= LONG_ROW else 4
+    batch = 8 if plan.mask and reduced[axis].extent >= 8 * chosen.team else batch
     return _bind(plan, device, "rows", chosen, bytewise, BATCH=batch)
 
 
@@ -199,7 +223,9 @@ def _has_whole_vectors(plan: ArgMinMaxPlan) -> bool:
 
 def _has_short_rows(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> bool:
     fits = plan.kept and 0 < _row_bytes(plan) <= plan.kept[-1].source <= device.local_bytes // 2
-    return bool(fits and len(plan.reduced) <= 1 and _aligned(plan, device, offsets))
+    return bool(
+        fits and not plan.mask and len(plan.reduced) <= 1 and _aligned(plan, device, offsets)
+    )
 
 
 def _short_rows_cost(plan: ArgMinMaxPlan, *_: Any) -> float:

@@ -46,8 +46,27 @@ INLINE Winner scan(global const uchar *row, idx count, idx first_index, int memb
     return better(w, candidate(best, first_index + (head + found * LANES + lane) * index_stride, a));
 }
 
+// The same with a mask, whose bytes lie unlike any vector of elements.
+INLINE Winner scan_masked(global const uchar *row, global const uchar *where, idx count, idx first_index, int member, const Arguments *a) {
+    const int team = a->team.value;
+    Winner w = nobody();
+    for (idx i = member; i < count; i += BATCH * team) {
+        Element batch[BATCH];
+        uchar flags[BATCH];
+        UNROLL for (int j = 0; j < BATCH; j++) {
+            const idx at = min(i + j * team, count - 1);
+            batch[j] = read_element(row + at * (idx)a->run.source, &a->ordering), flags[j] = where[at * (idx)a->mask.run];
+        }
+        UNROLL for (int j = 0; j < BATCH; j++) {
+            const idx index = first_index + min(i + j * team, count - 1) * (idx)a->run.target;
+            w = better(w, if_allowed(flags[j], candidate(score_of(batch[j], &a->ordering), index, a)));
+        }
+    }
+    return w;
+}
+
 // A team of work-items runs along a reduced axis.
-KERNEL rows(IN(x), OUT(values), OUT(indices), OUT(partials), OUT(error_flag), ARGUMENTS) {
+KERNEL rows(IN(x), IN(where), OUT(values), OUT(indices), OUT(partials), OUT(error_flag), ARGUMENTS) {
     UNPACK;
     x += a.x_offset;
     local Winner all[GROUP];
@@ -64,7 +83,13 @@ KERNEL rows(IN(x), OUT(values), OUT(indices), OUT(partials), OUT(error_flag), AR
         Offsets in = LOCATE(a.reduced, run);
         global const uchar *row = x + a.reduced_offset + (at.source + in.source + start * (idx)a.run.source);
         idx count = min((idx)a.block, (idx)a.run.extent - start);
-        w = better(w, scan(row, count, in.target + start * (idx)a.run.target, member, &a));
+        const idx first_index = in.target + start * (idx)a.run.target;
+#if MASKED
+        const idx flags = LOCATE(a.mask.kept, result).source + LOCATE(a.mask.reduced, run).source + start * (idx)a.mask.run;
+        w = better(w, scan_masked(row, where + a.mask.offset + flags, count, first_index, member, &a));
+#else
+        w = better(w, scan(row, count, first_index, member, &a));
+#endif
     }
     // A result's teams fill whole groups, or divide one evenly.
     const int crew = a.team.value * a.parts.value, place = part * (idx)a.team.value + member;

@@ -18,6 +18,13 @@ INLINE Winner candidate(Score score, idx index, const Arguments *a) {
     return w;
 }
 
+// The candidate, if this byte of the mask allows it.
+INLINE Winner if_allowed(uchar flag, Winner w) {
+    const bool allowed = (flag != 0) != HIDES;
+    Winner chosen = {allowed ? w.score : nobody().score, allowed ? w.rank : nobody().rank};
+    return chosen;
+}
+
 INLINE Winner better(Winner p, Winner q) {
     const bool second = (q.score > p.score) | ((q.score == p.score) & (q.rank < p.rank));
     Winner w = {second ? q.score : p.score, second ? q.rank : p.rank};
@@ -38,15 +45,17 @@ INLINE Winner team_best(Winner mine, int member, int depth, int wide, local Winn
     return mine;
 }
 
-// Handles the value and an all-NaN slice, and gives the index to write.
+// Handles the value and a slice with no candidate, and gives the index to write.
 INLINE long settle(Winner w, Offsets at, const Arguments *a, global const uchar *x,
                    global uchar *values, global uchar *error_flag) {
-    idx index = w.rank ^ (idx)a->tie;
+    const bool none = MASKED && w.rank == nobody().rank;
+    idx index = none ? 0 : w.rank ^ (idx)a->tie;
     if (values) {  // read back, because scores fold -0.0 and the payloads of NaNs
         global const uchar *p = x + at.source + LOCATE(a->by_index, index).source;
-        STORE(Element, values + (at.target + a->result_offset) * WIDTH) = raw_element(p);
+        STORE(Element, values + (at.target + a->result_offset) * WIDTH) = none ? (Element)a->mask.blank : raw_element(p);
     }
-    if ((!FLOATING && WIDTH < 8) || !a->skips_nan || w.score != (Score)a->ordering.nan_score) return index;
+    const bool all_nan = (FLOATING || WIDTH == 8) && a->skips_nan && w.score == (Score)a->ordering.nan_score;
+    if (!none && !all_nan) return index;
     if (!a->fills) atomic_or((global int *)error_flag, 1);
     return a->fill;
 }

@@ -16,6 +16,7 @@ from fastops.cl.runtime.call import Call, is_readable
 from fastops.cl.runtime.device import Device
 from fastops.cl.runtime.error_flag import EVIDENCE_BYTES
 from fastops.cl.runtime.launch import Launch, Offsets, Operands, bind
+from fastops.cl.shared.numbers import number_macros
 from fastops.cl.shared.rows import Resolver, resolver, row_macros, rows_reach
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.routes import Route, always, general, only_way, pays_if
@@ -70,25 +71,32 @@ class Gather(NamedTuple):
     fill_step: int
 
 
+def _units(plan: GatherPlan, device: Device, offsets: Offsets) -> dict[str, int]:
+    """The macros for what moves in one access: UNIT bytes of x, and TARGET_UNIT of the result."""
+    along, fill = plan.rows.along, alignment(offsets.get("fill", 0))
+    strides = [axis.source for axis in plan.outer + plan.inner + (along.starts if along else ())]
+    unit = alignment(plan.item, along.step if along else plan.source_step, offsets["x"], *strides)
+    if not plan.conversion:
+        return {"UNIT": min(unit, fill), "TARGET_UNIT": min(unit, fill), "CONVERTS": False}
+    old, new = plan.conversion.source.width, plan.conversion.target.width
+    lanes = min(unit // old, fill // new)
+    macros = number_macros(plan.conversion, device, lanes or 1)
+    return macros | {"UNIT": (lanes or 1) * old, "BYTEWISE": not lanes, "CONVERTS": True}
+
+
 def _rows(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch:
-    rows, count = plan.rows, plan.rows.indices.length
-    strides = [axis.source for axis in plan.outer + plan.inner]
-    unit = alignment(
-        plan.item,
-        plan.source_step,
-        plan.target_step,
-        offsets["x"],
-        offsets.get("fill", 0),
-        *strides,
-    )
+    rows, count, sizes = plan.rows, plan.rows.indices.length, _units(plan, device, offsets)
+    unit = sizes["UNIT"]
     inner = collapse([*plan.inner, Axis(plan.item // unit, unit, unit)])
     # With nothing to move, one pass still has to check or probe the indices.
     units, outer_count = (size(inner), size(plan.outer)) if plan.results[0].nbytes else (0, 1)
 
-    per_item = min(BYTES_PER_ITEM // unit, MAX_MOVES_PER_ITEM)
+    per_item = min(BYTES_PER_ITEM // max(unit, sizes["TARGET_UNIT"]), MAX_MOVES_PER_ITEM)
     moves = per_item * device.group
     # Where rows lie closer together than their units do, a group takes a little of many rows.
-    crosswise = count > 1 and abs(plan.source_step) < abs(padded(inner, 1)[-1].source)
+    crosswise = (
+        count > 1 and not rows.along and abs(plan.source_step) < abs(padded(inner, 1)[-1].source)
+    )
     widest = max(moves // count, min(moves, CROSSWISE_CHUNK)) if crosswise else moves
     chunk = max(min(units, widest), 1)
     # Longer blocks keep more loads in flight, and read a plane's cache lines fewer times.
@@ -116,24 +124,29 @@ def _rows(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch:
         target_step=plan.target_step,
         fill_step=plan.fill_step,
     )
-    source = (*plan.outer, Axis(rows.limit, plan.source_step, 0), *plan.inner)
+    source = (*plan.outer, Axis(rows.bound, plan.source_step, 0), *plan.inner)
     farthest = max(rows_reach(rows), reach(source, plan.item), plan.results[0].nbytes)
     items = -(-outer_count // outers) * blocks * unit_chunks * device.group
     macros = row_macros(rows, offsets["indices"]) | {
-        "UNIT": unit,
+        **sizes,
         "REPEATS": min(per_item // 2, ceil_power(-(-outers * block * chunk // device.group))),
         "ROUNDS": ceil_power(-(-block // device.group)),
         "MANY_UNITS": chunk > 1,
         "MANY_INDICES": block > 1,
         "MANY_OUTERS": outers > 1,
         "HAS_FILL": "fill" in plan.inputs,
+        "ALLOWS_MISSES": plan.allows_misses,
     }
     return bind(device, "gather/rows", macros, arguments, items, farthest)
 
 
+def _checks_only_indices(plan: GatherPlan, *_: Any) -> bool:
+    return plan.checks_data and not (plan.conversion and plan.conversion.checks)
+
+
 def _are_few(plan: GatherPlan, *_: Any) -> bool:
     indices = plan.rows.indices
-    return plan.checks_data and indices.contiguous and indices.nbytes <= EVIDENCE_BYTES
+    return _checks_only_indices(plan) and indices.contiguous and indices.nbytes <= EVIDENCE_BYTES
 
 
 def _checked_on_host(plan: GatherPlan, device: Device, offsets: Offsets) -> Launch:
@@ -186,7 +199,7 @@ ROUTES = (
     Route("gather.checked_on_host", _are_few, pays_if(always), _checked_on_host, shortens=always),
     Route(
         "gather.checked_first",
-        lambda plan, *_: plan.checks_data,
+        _checks_only_indices,
         pays_if(_outlasts_its_check),
         _checked_first,
         shortens=always,

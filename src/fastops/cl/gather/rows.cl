@@ -1,6 +1,31 @@
 #include "shared/rows.cl"
 
-typedef UNIT_OF(UNIT) Unit;
+typedef UNIT_OF(TARGET_UNIT) Unit;
+
+#if CONVERTS
+#include "shared/numbers.cl"
+
+// A row of x is converted, and a default is in the result's dtype already.
+INLINE Unit read_unit(global const uchar *p, bool is_row, global uchar *error_flag) {
+    Pack pack;
+    if (!is_row) {
+        if (BYTEWISE) pack.lanes[0] = load_bytewise(p, TARGET_WIDTH, false);
+        return BYTEWISE ? pack.whole : LOAD(Unit, p);
+    }
+    union {
+        UNIT_OF(UNIT) whole;
+        Source lanes[LANES];
+    } loaded;
+    if (BYTEWISE) loaded.lanes[0] = load_bytewise(p, SOURCE_WIDTH, false);
+    else loaded.whole = LOAD(UNIT_OF(UNIT), p);
+    bool unfit = false;
+    UNROLL for (int i = 0; i < LANES; i++) pack.lanes[i] = converted(loaded.lanes[i], 1, 0, &unfit);
+    if (unfit) atomic_or((global int *)error_flag, 1);
+    return pack.whole;
+}
+#else
+#define read_unit(p, is_row, error_flag) LOAD(Unit, p)
+#endif
 
 // As `peel`, with no division unless a group has many steps both along this axis and outside it.
 INLINE idx position(idx *n, Divisor extent, bool many, bool many_outside) {
@@ -28,7 +53,7 @@ KERNEL gather(IN(indices), IN(x), IN(fill), IN(buckets), OUT(result), OUT(hits),
         UNROLL for (int r = 0; r < ROUNDS; r++) {
             const int i = me + r * GROUP;
             rows[i] = found[r];
-            if (error_flag && found[r] < 0) atomic_or((global int *)error_flag, 1);
+            if (!ALLOWS_MISSES && error_flag && found[r] < 0) atomic_or((global int *)error_flag, 1);
             if (hits && !first_unit && i < count) hits[start + i] = found[r] >= 0;
         }
     }
@@ -38,6 +63,7 @@ KERNEL gather(IN(indices), IN(x), IN(fill), IN(buckets), OUT(result), OUT(hits),
     for (int turn = me; turn < moves; turn += GROUP * REPEATS) {
         global const uchar *sources[REPEATS];
         idx targets[REPEATS];
+        bool is_row[REPEATS];
         UNROLL for (int r = 0; r < REPEATS; r++) {
             idx plane = turn + r * GROUP;
             bool wanted = plane < moves;
@@ -46,13 +72,14 @@ KERNEL gather(IN(indices), IN(x), IN(fill), IN(buckets), OUT(result), OUT(hits),
             wanted &= (unit < (idx)a.units) & (start + i < (idx)a.length);
             const Offsets before = LOCATE(a.outer, outer + plane);
             const idx row = wanted ? rows[i] : -1;
-            global const uchar *hit = x + (before.source + row * (idx)a.source_step + LOCATE(a.inner, unit).source);
-            global const uchar *miss = fill + ((start + i) * (idx)a.fill_step + unit * UNIT);
+            global const uchar *hit = x + ((ALONG ? (idx)a.resolver.lowest : 0) + before.source + row * (idx)a.source_step + LOCATE(a.inner, unit).source);
+            global const uchar *miss = fill + ((start + i) * (idx)a.fill_step + unit * TARGET_UNIT);
+            is_row[r] = row >= 0;
             sources[r] = row >= 0 ? hit : wanted & HAS_FILL ? miss : 0;
-            targets[r] = wanted ? before.target + (start + i) * (idx)a.target_step + unit * UNIT : -1;
+            targets[r] = wanted ? before.target + (start + i) * (idx)a.target_step + unit * TARGET_UNIT : -1;
         }
         Unit moved[REPEATS];
-        UNROLL for (int r = 0; r < REPEATS; r++) moved[r] = sources[r] ? LOAD(Unit, sources[r]) : (Unit)0;
+        UNROLL for (int r = 0; r < REPEATS; r++) moved[r] = sources[r] ? read_unit(sources[r], is_row[r], error_flag) : (Unit)0;
         UNROLL for (int r = 0; r < REPEATS; r++)
             if (targets[r] >= 0) STORE(Unit, result + targets[r]) = moved[r];
     }

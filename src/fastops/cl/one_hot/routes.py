@@ -1,6 +1,8 @@
 """The routes of one_hot."""
 
 import math
+from array import array
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from fastops.cl.runtime.arguments import (
@@ -26,6 +28,7 @@ SPARSE_BYTES = 8192
 # Runs of fewer bytes than this would not be written in whole memory transactions.
 COALESCED_BYTES = 32
 LONG_PLANE_BYTES = 1024  # from here few of an unaligned plane's vectors are partial
+GROUP_BYTES = 32 << 10  # that a group fills for several columns, before it places their on values
 
 
 class Pattern(NamedTuple):
@@ -49,6 +52,7 @@ class OneHot(NamedTuple):
     vectors: Divisor = divisor(1)  # in a plane
     chunk: int = 1
     chunks: Divisor = divisor(1)
+    columns: Divisor = divisor(1)
 
 
 def _pattern(value: bytes) -> Pattern:
@@ -93,7 +97,7 @@ def _vector_items(plan: OneHotPlan) -> int:
 
 
 def _compares(plan: OneHotPlan, *_: Any) -> bool:
-    return plan.depth > 0 and 16 % plan.width == 0
+    return plan.depth > 0 and not plan.depths and 16 % plan.width == 0
 
 
 def _is_dense(plan: OneHotPlan, *_: Any) -> bool:
@@ -125,10 +129,32 @@ def _planes(plan: OneHotPlan, device: Device, offsets: Offsets) -> Launch:
     return _bind(plan, device, offsets, "planes", planar, plan.outer * vectors * chunks, **macros)
 
 
+def _patterns(plan: OneHotPlan, device: Device, arguments: OneHot) -> Bytes:
+    content = plan.off * (16 * arguments.period.value // plan.width) + plan.on
+    return Bytes(constant_buffer(device, content), len(content))
+
+
+def _columns(plan: OneHotPlan, device: Device, offsets: Offsets) -> Launch:
+    """A group takes a `chunk` of rows, which starts with a whole vector."""
+    line_bytes = max(plan.depth * plan.width, 1)
+    whole = 16 // alignment(line_bytes)
+    rows = whole * max(GROUP_BYTES // (whole * line_bytes), 1)
+    arguments = _arguments(plan)._replace(
+        elements=plan.outer * plan.depth, chunk=rows, columns=divisor(len(plan.depths))
+    )
+    starts = array("q", accumulate(plan.depths, initial=0))
+    tables = {
+        "patterns": _patterns(plan, device, arguments),
+        "starts": Bytes(constant_buffer(device, starts), 8 * len(starts)),
+    }
+    items = -(-plan.outer // rows) * device.group
+    kernel = _bind(plan, device, offsets, "columns", arguments, items, UNIT=alignment(plan.width))
+    return lambda call, operands: kernel(call, operands | tables)
+
+
 def _scatter(plan: OneHotPlan, device: Device, offsets: Offsets) -> Launch:
     arguments, macros = _arguments(plan), {"UNIT": alignment(plan.width), "REPEATS": REPEATS}
-    content = plan.off * (16 * arguments.period.value // plan.width) + plan.on
-    patterns = Bytes(constant_buffer(device, content), len(content))
+    patterns = _patterns(plan, device, arguments)
     steps = [
         _bind(plan, device, offsets, file, arguments, items, **macros)
         for file, items in [("fill", _vector_items(plan)), ("scatter", plan.indices.length)]
@@ -158,5 +184,8 @@ ROUTES = (
         _planes,
         shortens=always,
     ),
-    Route("one_hot.scatter", always, general, _scatter, shortens=always),
+    Route("one_hot.scatter", lambda plan, *_: not plan.depths, general, _scatter, shortens=always),
+    Route(
+        "one_hot.columns", lambda plan, *_: bool(plan.depths), general, _columns, shortens=always
+    ),
 )

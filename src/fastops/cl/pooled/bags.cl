@@ -34,7 +34,7 @@ INLINE Element encode(Sum sum) {
     vstore_half_rte(sum, 0, (half *)&bits);
     return bits;
 #elif FORMAT == BFLOAT16
-    return isnan(sum) ? 0x7FC0 : (as_uint(sum) + 0x7FFF + (as_uint(sum) >> 16 & 1)) >> 16;
+    return to_bfloat16(sum);
 #elif FORMAT == FLOAT32
     return as_int(sum);
 #elif !TAKES_MAXIMUM
@@ -97,14 +97,19 @@ KERNEL bags(IN(rows), IN(x), IN(offsets), IN(weights), OUT(result), OUT(error_fl
             UNROLL for (int lane = 0; lane < LANES; lane++) carry(&totals[lane], &sums[lane]);
     }
     if (CARRIES) UNROLL for (int lane = 0; lane < LANES; lane++) sums[lane] += totals[lane];
+    if (a.averages && hits) UNROLL for (int lane = 0; lane < LANES; lane++) sums[lane] /= hits;
 
-    result += bag * (idx)a.row_bytes + column * WIDTH;
+    result += bag * (idx)a.row_bytes + column * (UNROUNDED ? 4 : WIDTH);
+    if (UNROUNDED) {
+        UNROLL for (int lane = 0; lane < LANES; lane++) STORE(float, result + 4 * lane) = sums[lane];
+        return;
+    }
     union {
         UNIT_OF(VECTOR_BYTES) whole;
         Element elements[LANES];
     } pooled;
     UNROLL for (int lane = 0; lane < LANES; lane++)
-        pooled.elements[lane] = TAKES_MAXIMUM ? best[lane] : encode(a.averages && hits ? sums[lane] / hits : sums[lane]);
+        pooled.elements[lane] = TAKES_MAXIMUM ? best[lane] : encode(sums[lane]);
     if (BYTEWISE && a.ordering.swapped)
         for (int i = 0; i < WIDTH; i++) result[i] = pooled.elements[0] >> 8 * (WIDTH - 1 - i);
     else STORE(UNIT_OF(VECTOR_BYTES), result) = pooled.whole;

@@ -55,7 +55,7 @@ def _bags(plan: PooledPlan, device: Device, offsets: Offsets) -> Launch:
         bags=plan.bags,
         bag_length=length // max(plan.bags, 1),
         length=length,
-        row_bytes=size(inner) * order.width,
+        row_bytes=size(inner) * plan.result_width,
         source_step=plan.source_step,
         averages=plan.mode == "mean",
     )
@@ -68,6 +68,7 @@ def _bags(plan: PooledPlan, device: Device, offsets: Offsets) -> Launch:
         "WEIGHTS_ALIGNED": weights is None or alignment(offsets["weights"]) >= weights.itemsize,
         "TAKES_MAXIMUM": plan.mode == "max",
         "CARRIES": plan.mode != "max" and longest > BLOCK,
+        "UNROUNDED": plan.result_width > order.width,
         "BATCH": BATCH,
         "BLOCK": BLOCK,
     }

@@ -82,3 +82,7 @@ INLINE void store_integer(global uchar *p, long value, int width, bool swapped) 
     else if (width == 2) STORE(short, p) = value;
     else *p = value;
 }
+
+INLINE ushort to_bfloat16(float value) {
+    return isnan(value) ? 0x7FC0 : (as_uint(value) + 0x7FFF + (as_uint(value) >> 16 & 1)) >> 16;
+}

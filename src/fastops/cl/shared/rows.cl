@@ -34,5 +34,7 @@ INLINE idx probe(global const uchar *buckets, long key, const Resolver *r) {
 // The row for one index or key, or -1.
 INLINE idx resolve(global const uchar *indices, global const uchar *buckets, idx position, const Resolver *r) {
     long value = read_index(indices, &r->reader, position);
-    return PROBES ? probe(buckets, value, r) : bounded(value, r->wrap, r->limit);
+    const idx row = PROBES ? probe(buckets, value, r) : bounded(value, r->wrap, r->limit);
+    if (!ALONG || row < 0) return row;
+    return row * (idx)r->step + LOCATE(r->starts, position).source - (idx)r->lowest;
 }

@@ -7,9 +7,10 @@ What a view skips between them may be searched too and then ignored, which costs
 
 from collections.abc import Callable
 
-from fastops.cpu.argminmax.routes import Arrays, Search
+from fastops.cpu.argminmax.jobs import Arrays, Search
+from fastops.cpu.argminmax.lanes import RUNNING_BYTES
 from fastops.cpu.argminmax.traversals import COLUMN_BYTES, TOGETHER
-from fastops.cpu.argminmax.winners import FINISHING_BYTES, WINNERS_BYTES
+from fastops.cpu.argminmax.winners import FINISHING_BYTES, SEARCHING_BYTES, WINNERS_BYTES
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
     call,
@@ -39,7 +40,6 @@ from fastops.cpu.shared.scores import scorer, wins
 from fastops.cpu.shared.walker import locate
 
 STAGED_ROWS_BYTES = TOGETHER * COLUMN_BYTES
-RUNNING_BYTES = 2 * COLUMN_BYTES  # the best scores, then the steps at which they were seen
 
 
 @helper
@@ -78,7 +78,14 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
     kind, narrow = vector(width), vector(width, WORD_LANES)
     scores_of = scorer(width, floating)
     floor = -(1 << (8 * width - 1))
-    carve = carver(WINNERS_BYTES, WINNERS_BYTES, RUNNING_BYTES, STAGED_ROWS_BYTES, FINISHING_BYTES)
+    carve = carver(
+        WINNERS_BYTES,
+        WINNERS_BYTES,
+        RUNNING_BYTES,
+        STAGED_ROWS_BYTES,
+        FINISHING_BYTES,
+        within=SEARCHING_BYTES,
+    )
 
     @helper
     def scan(
@@ -145,12 +152,21 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
             tile = locate(a.kept, quotient(number, a.parts))
             part, results = number % a.parts, tile.counts[0]
             start, lanes = part * a.part_segments, (results - 1) * a.lanes.spacing + a.lanes.extent
+            delivered = 0
             for segment in range(start, min(start + a.part_segments, a.reduced.tiles)):
                 piece = locate(a.reduced, segment)
                 rows, origin = piece.counts[0], a.index_offset + piece.target
                 offset = a.x_offset + tile.source + piece.source
                 scan(a, arrays.x, offset, rows, lanes, running, staged)
-                collect(a, running, rows, lanes, origin, segment > start, scores, indices)
+                if a.deliver:
+                    down = a.counts_down ^ a.from_end
+                    delivered = call(
+                        a.deliver, (arguments, operands, tile.target, results, running, down)
+                    )
+                if not delivered:
+                    collect(a, running, rows, lanes, origin, segment > start, scores, indices)
+            if delivered:
+                continue
             if a.folds > 1 or a.lanes.spacing != 1:
                 _unfold(a, results, scores, indices)
             winners = tile.source, tile.target, part, results, scores, indices

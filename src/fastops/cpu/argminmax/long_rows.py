@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.argminmax.routes import Arrays, Search
+from fastops.cpu.argminmax.jobs import Arrays, Search
 from fastops.cpu.argminmax.traversals import STAGED_BYTES
-from fastops.cpu.argminmax.winners import FINISHING_BYTES, WINNERS_BYTES
+from fastops.cpu.argminmax.winners import FINISHING_BYTES, SEARCHING_BYTES, WINNERS_BYTES
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
     call,
@@ -45,7 +45,9 @@ def long_rows(width: int, floating: bool) -> Callable[..., int]:
         top_finder(width, floating),
     )
     element = SIGNED[width]
-    carve = carver(WINNERS_BYTES, WINNERS_BYTES, STAGED_BYTES, FINISHING_BYTES)
+    carve = carver(
+        WINNERS_BYTES, WINNERS_BYTES, STAGED_BYTES, FINISHING_BYTES, within=SEARCHING_BYTES
+    )
 
     @helper
     def best_block(row: int, size: int, order: Ordering, from_end: bool) -> tuple[int, int]:

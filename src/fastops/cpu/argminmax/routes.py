@@ -1,194 +1,172 @@
-"""The routes of argmin and argmax. Any of them may split a long reduction among threads."""
+"""The routes of argmin and argmax."""
 
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastops.cpu.argminmax import traversals
-from fastops.cpu.argminmax.traversals import COLUMN_BYTES, Lanes, Traversal
-from fastops.cpu.runtime.blocks import Attached, as_words
-from fastops.cpu.runtime.launch import PARALLEL_WORK, Job, Launch, bind
+from fastops.cpu.argminmax.jobs import DELIVER, FINISH, MERGE, search_job, with_merge
+from fastops.cpu.argminmax.traversals import MAX_WINNERS, Traversal
+from fastops.cpu.compiler.target import READ_AHEAD_BYTES, VECTOR_BYTES
+from fastops.cpu.runtime.blocks import attachable
+from fastops.cpu.runtime.launch import Inner, Job, Launch, inner
 from fastops.cpu.runtime.library import Kernel
-from fastops.cpu.shared.elements import BYTES_PER_CYCLE, SCORE_FORMATS, STAGE
-from fastops.cpu.shared.tiles import Walk, walk
+from fastops.cpu.shared.elements import EACH_WIDTH, SCORE_FORMATS, STAGE, read_cost
+from fastops.cpu.shared.tiles import Cut, Walk, walk
 from fastops.plan.argminmax import ArgMinMaxPlan
-from fastops.plan.base import remember
-from fastops.plan.ordering import Ordering
-from fastops.plan.routes import Route
-from fastops.plan.window import Axis, Window, even_block, padded, size, span
-from fastops.system import cores
+from fastops.plan.base import BOOL, remember
+from fastops.plan.ordering import Ordering, ordering
+from fastops.plan.routes import Route, only_way
+from fastops.plan.window import Axis, Window, even_block, in_memory_order, padded, size
 
-TILES_PER_THREAD = 4  # with fewer, a reduction is split into parts
-SPLIT_WORK = 3 * PARALLEL_WORK // 2  # merging the parts takes a launch of its own
-
-FINISH, MERGE = Kernel("argminmax.winners.finish"), Kernel("argminmax.winners.merge")
+KERNELS = {way: Kernel(f"argminmax.{way}.{way}", SCORE_FORMATS) for way in traversals.WAYS}
+_options: dict[object, traversals.Option] = {}
 
 
-class Arrays(NamedTuple):
-    x: int
-    values: int
-    indices: int
-    partials: int  # the scores and indices of each part's winners
+@lru_cache(len(KERNELS))
+def _best(way: str, plan: ArgMinMaxPlan) -> Any:
+    """A kernel's cheapest traversal, or None. It keeps to that for plans that are alike."""
+    options, traversal = traversals.WAYS[way]
+    search = plan.ordering, padded(plan.kept, 1), padded(plan.reduced, 1)
+    known = _options.get((way, plan.likeness))
+    if chosen := known and traversal(*search, *known):
+        return chosen
+    offered = [(t.cost, t, one) for one in options(*search) if (t := traversal(*search, *one))]
+    _, chosen, option = min(offered, key=itemgetter(0), default=(0, None, None))
+    if plan.likeness:
+        remember(_options, (way, plan.likeness), option)
+    return chosen
 
 
-class Output(NamedTuple):
-    """Comes first in an argument block, so that the block's address is also the output's."""
-
-    finish: int
-    partial: int  # winners go to the partials, to be merged later
-    results: int
-    lane: Axis  # the kept axis along which a tile's results lie
-    x_offset: int
-    result_offset: int
-    width: int
-    by_index: Walk
-    index_stride: int
-    index_width: int
-    index_swapped: int
-    skips_nan: int
-    nan_score: int
-    fills: int
-    fill: int
-
-
-class Search(NamedTuple):
-    output: Output
-    ordering: Ordering
-    tie: int
-    from_end: int  # whether the end of the run that is higher in memory wins ties
-    kept: Walk
-    reduced: Walk  # its tiles are segments of `run`
-    run: Axis
-    x_offset: int
-    index_offset: int
-    limit: int  # the offset after x's last byte
-    parts: int
-    part_segments: int
-    stage: int
-    stages: int
-    lanes: Lanes  # this and what follows is for columns
-    folds: int  # the lanes that count for a result
-    fold_offsets: Attached  # for each, how far it is from the first, and what it adds to the index
-    ahead: int  # steps
-
-
-class Merge(NamedTuple):
-    output: Output
-    kept: Walk
-    parts: int
-    tie: int
-
-
-def _fold_offsets(lanes: Lanes, run: Axis, folded: Window) -> list[tuple[int, int]]:
-    folds = [(0, 0)]
-    for extent, source, target in (lanes.step_rows, *run[1:]), *folded:
-        step = source // lanes.stride
-        folds = [(a + i * step, b + i * target) for a, b in folds for i in range(extent)]
-    return folds
-
-
-def _output(plan: ArgMinMaxPlan, lane: Axis, partial: bool = False) -> Output:
-    return Output(
-        finish=FINISH.address(),
-        partial=partial,
-        results=size(plan.kept),
-        lane=lane,
-        x_offset=plan.x_offset,
-        result_offset=plan.result_offset,
-        width=plan.ordering.width,
-        by_index=walk(plan.by_index),
-        index_stride=padded(plan.by_index, 1)[-1].source,
-        index_width=plan.index_dtype.itemsize,
-        index_swapped=not plan.index_dtype.isnative,
-        skips_nan=plan.skips_nan,
-        nan_score=plan.ordering.nan_score,
-        fills=plan.fill is not None,
-        fill=plan.fill or 0,
-    )
-
-
-def _bind(plan: ArgMinMaxPlan, kernel: Kernel, chosen: Traversal) -> Job | Launch:
-    results, order = size(plan.kept), plan.ordering
-    kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
-    walked = reduced[: len(reduced) - len(chosen.folded)]
-    tiles, segments = walk(kept, [chosen.results]), walk(walked, [chosen.segments])
-    run = walked[chosen.segments.axis]
-    lane = kept[chosen.results.axis]
-
-    work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
-    team = cores.limit() if work >= SPLIT_WORK else 1
-    wanted = TILES_PER_THREAD * team if team > 1 else 1
-    part_segments = even_block(segments.tiles, segments.tiles // -(-wanted // tiles.tiles))
-    parts = -(-segments.tiles // part_segments)
-
-    x_offset = plan.x_offset + plan.reduced_offset
-    folds = _fold_offsets(chosen.lanes, run, chosen.folded)
-    arguments = Search(
-        _output(plan, lane, parts > 1),
-        order,
-        plan.tie,
-        plan.prefers_end(run),
-        tiles,
-        segments,
-        run=run,
-        x_offset=x_offset,
-        index_offset=plan.index_offset,
-        limit=x_offset + span(kept + reduced, order.width)[1],
-        parts=parts,
-        part_segments=part_segments,
-        stage=STAGE.address(order.width),
-        stages=chosen.stages,
-        lanes=chosen.lanes,
-        folds=len(folds),
-        fold_offsets=as_words([word for fold in folds for word in fold]),
-        ahead=max(COLUMN_BYTES // order.width // chosen.lanes.for_results(chosen.results.block), 4),
-    )
-    address = kernel.address(order.width, order.floating)
-    job = Job(address, Arrays, arguments, tiles.tiles * parts, work)
-    if parts == 1:
-        return job
-
-    merging, operands = (
-        Merge(_output(plan, lane), tiles, parts, plan.tie),
-        ("partials", *plan.operands),
-    )
-    search = bind(job, operands)
-    merge = bind(Job(MERGE.address(), Arrays, merging, tiles.tiles, 32 * parts * results), operands)
-
-    def search_and_merge(*arrays: Any) -> int:
-        partials = np.empty((parts, 2, results), np.int64)
-        return search(partials, *arrays) or merge(partials, *arrays)
-
-    return search_and_merge
+def _job(way: str, plan: ArgMinMaxPlan, is_inner: bool = False) -> Job:
+    kernel = KERNELS[way].address(plan.ordering.width, plan.ordering.floating)
+    return search_job(plan, kernel, _best(way, plan), is_inner)
 
 
 def _route(way: str) -> Route:
-    """A route takes the cheapest of its traversals, and keeps to that for plans that are alike."""
-    name, (options, traversal) = f"argminmax.{way}", traversals.WAYS[way]
-    kernel = Kernel(f"{name}.{way}", SCORE_FORMATS)
-    remembered: dict[object, traversals.Option] = {}
-
-    @lru_cache(1)
-    def best(plan: ArgMinMaxPlan) -> Any:
-        search = plan.ordering, padded(plan.kept, 1), padded(plan.reduced, 1)
-        known = remembered.get(plan.likeness)
-        if chosen := known and traversal(*search, *known):
-            return chosen
-        offered = [(t.cost, t, one) for one in options(*search) if (t := traversal(*search, *one))]
-        _, chosen, option = min(offered, key=itemgetter(0), default=(0, None, None))
-        if plan.likeness:
-            remember(remembered, plan.likeness, option)
-        return chosen
-
     return Route(
-        name,
-        applies=lambda plan: best(plan) is not None,
-        cost=lambda plan: best(plan).cost * size(plan.kept) * size(plan.reduced),
-        bind=lambda plan: _bind(plan, kernel, best(plan)),
-        kernels=(kernel, STAGE, FINISH, MERGE),
+        f"argminmax.{way}",
+        applies=lambda plan: not plan.mask and _best(way, plan) is not None,
+        cost=lambda plan: _best(way, plan).cost * size(plan.kept) * size(plan.reduced),
+        bind=lambda plan: with_merge(plan, _job(way, plan)),
+        kernels=(KERNELS[way], STAGE, FINISH, MERGE, DELIVER),
     )
 
 
-ROUTES = tuple(map(_route, traversals.WAYS))
+# With a mask, each tile is brought into scratch with a loser in every masked place, and one of the
+# other kernels searches it there.
+MASKED_BYTES = 64 << 10  # of a tile. One that fits the first cache is no faster.
+LINE_BYTES = 1024  # at least, of each row of a tile of columns, so that memory streams
+
+MASKED = Kernel("argminmax.masked.masked")
+BLEND = Kernel("argminmax.masked.blend", EACH_WIDTH)
+
+
+class Side(NamedTuple):
+    extent: int
+    source: int
+    mask: int
+
+
+class Masking(NamedTuple):
+    kept: Walk  # through the mask, with the search's tiles
+    reduced: Walk
+    offset: int
+    lane: Side  # the sides of a tile
+    run: Side
+    outer: Side  # the same in the order of memory, and joined if they chain
+    line: Side
+    ahead: Side  # offsets to prefetch
+    blend: int
+    hides: int
+    loser: int
+    loser_score: int
+    masked_score: int  # of a masked place, in a search of the mask
+    search: Inner  # of a tile in scratch
+    search_mask: Inner  # for the first place that a tile's mask allows, where a loser has won
+
+
+def _tile_search(plan: ArgMinMaxPlan, order: Ordering, lane: Axis, run: Axis, tie: int) -> Inner:
+    """Its indices count along the run, in the order of x's memory."""
+    kept, x_offset, result_offset = in_memory_order([lane])
+    reduced, reduced_offset, index_offset = in_memory_order([run])
+    offsets = x_offset, result_offset, reduced_offset, index_offset
+    results = (plan.results[-1]._replace(shape=(lane.extent,)),)
+    tile = ArgMinMaxPlan(
+        plan.operator, ("x",), results, order, kept, reduced, (), *offsets, tie, True, None
+    )
+    way = min(filter(lambda way: _best(way, tile), KERNELS), key=lambda way: _best(way, tile).cost)
+    return inner(_job(way, tile, is_inner=True))
+
+
+def _side(window: Window) -> int:
+    """The densest axis that is not short."""
+    return max(range(len(window)), key=lambda i: (min(window[i].extent, VECTOR_BYTES), i))
+
+
+def _masked(plan: ArgMinMaxPlan) -> Job | Launch:
+    mask: Any = plan.mask
+    order, width = plan.ordering, plan.ordering.width
+    kept, reduced, mask_kept, mask_reduced = (
+        padded(w, 1) for w in (plan.kept, plan.reduced, *mask[:2])
+    )
+    i, j = _side(kept), _side(reduced)
+    across, along = kept[i], reduced[j]
+    by_rows = across.extent == 1 or (along.extent > 1 and along.source <= across.source)
+    if by_rows:
+        length = even_block(along.extent, MASKED_BYTES // width)
+        count = even_block(across.extent, min(MASKED_BYTES // (length * width), MAX_WINNERS))
+    else:
+        most = min(max(MASKED_BYTES // along.extent, LINE_BYTES) // width, MAX_WINNERS)
+        count = min(even_block(across.extent, most, VECTOR_BYTES), across.extent)
+        length = even_block(along.extent, MASKED_BYTES // (count * width))
+    lane, run = (
+        Side(count, across.source, mask_kept[i].source),
+        Side(length, along.source, mask_reduced[j].source),
+    )
+    outer, line = (lane, run) if by_rows else (run, lane)
+    if outer[1:] == (line.extent * line.source, line.extent * line.mask):
+        outer, line = Side(1, 0, 0), line._replace(extent=count * length)
+    beside = count if length == along.extent and not by_rows and outer.extent > 1 else 0
+    ahead = Side(0, beside * lane.source, beside * lane.mask)
+    if not beside:
+        lines = READ_AHEAD_BYTES // (line.extent * width) + 1
+        far = outer.extent > 1
+        ahead = (
+            Side(0, lines * outer.source, lines * outer.mask)
+            if far
+            else Side(0, READ_AHEAD_BYTES, READ_AHEAD_BYTES // width)
+        )
+
+    cuts, tie = (Cut(i, count), Cut(j, length)), -plan.prefers_end(along)
+    steps = (length * width, width) if by_rows else (width, count * width)
+    dense = Axis(count, steps[0], 1), Axis(length, steps[1], 1)
+    of_mask = Axis(count, lane.mask, 1), Axis(length, run.mask, 1)
+    mask_order = ordering(plan.operator, BOOL, mask.hides, True)
+    masking = Masking(
+        walk(mask_kept, cuts[:1]),
+        walk(mask_reduced, cuts[1:]),
+        mask.offset,
+        lane,
+        run,
+        outer,
+        line,
+        ahead,
+        BLEND.address(width),
+        mask.hides,
+        *order.loser(),
+        mask_order.loser()[1],
+        _tile_search(plan, order._replace(swapped=False), *dense, tie),
+        _tile_search(plan, mask_order, *of_mask, tie),
+    )
+    chosen = Traversal(2 * read_cost(Axis(1, line.source, 0), order), *cuts, stages=True)
+    job = search_job(plan, MASKED.address(), chosen)
+    return with_merge(
+        plan, job._replace(arguments=job.arguments._replace(masking=attachable(masking)))
+    )
+
+
+ROUTES = (
+    *map(_route, KERNELS),
+    Route("argminmax.masked", lambda plan: bool(plan.mask), only_way, _masked, (MASKED, BLEND)),
+)

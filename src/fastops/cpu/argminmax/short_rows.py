@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.argminmax.routes import Arrays, Search
-from fastops.cpu.argminmax.traversals import SHORT_ROW
-from fastops.cpu.argminmax.winners import FINISHING_BYTES, WINNERS_BYTES
+from fastops.cpu.argminmax.jobs import Arrays, Search
+from fastops.cpu.argminmax.lanes import RUNNING_BYTES
+from fastops.cpu.argminmax.traversals import COLUMN_BYTES, SHORT_ROW
+from fastops.cpu.argminmax.winners import FINISHING_BYTES, SEARCHING_BYTES, WINNERS_BYTES
 from fastops.cpu.compiler.intrinsics import (
     call,
     load,
@@ -33,11 +34,18 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
     kind, wide = vector(width), vector(8, VECTOR_BYTES // width)
     scores_of = scorer(width, floating)
     lanes = kind.lanes
-    carve = carver(WINNERS_BYTES, WINNERS_BYTES, BLOCKS_BYTES, FINISHING_BYTES)
+    carve = carver(
+        WINNERS_BYTES,
+        WINNERS_BYTES,
+        RUNNING_BYTES,
+        BLOCKS_BYTES,
+        FINISHING_BYTES,
+        within=SEARCHING_BYTES,
+    )
 
     def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
         a, arrays = load(Search, arguments), load(Arrays, operands)
-        scores, indices, blocks, finishing = carve(space)
+        scores, indices, running, blocks, finishing = carve(space)
         length, stride = a.run.extent, a.output.lane.source
         row_bytes = (length - 1) * a.run.source + width
         # Visiting the preferred end first lets a strict comparison settle ties.
@@ -71,10 +79,16 @@ def short_rows(width: int, floating: bool) -> Callable[..., int]:
                     score = scores_of(load(kind, address), a.ordering)
                     found = select(score > best, position, found)
                     best = maximum(best, score)
-                if a.output.skips_nan:
-                    store(scores + 8 * i, resize(wide, best, True))
-                if a.run.target < 0:
+                store(running + i * width, best)
+                store(running + COLUMN_BYTES + i * width, found)
+            lanes_of = tile.target, rows, running, a.counts_down
+            if a.deliver and call(a.deliver, (arguments, operands, *lanes_of)):
+                continue
+            for i in range(0, rows, lanes):
+                found = load(kind, running + COLUMN_BYTES + i * width)
+                if a.counts_down:
                     found = splat(kind, length - 1) - found
+                store(scores + 8 * i, resize(wide, load(kind, running + i * width), True))
                 store(indices + 8 * i, resize(wide, found, False))
             winners = tile.source, tile.target, 0, rows, scores, indices
             failure = call(a.output.finish, (arguments, operands, finishing, *winners))

@@ -40,6 +40,7 @@ class Traversal(NamedTuple):
     stages: bool
     lanes: Lanes = Lanes()
     folded: Window = ()  # the densest reduced axes, if they are searched as lanes
+    in_lanes: bool = False  # whether neighbouring results have neighbouring lanes
 
 
 def _candidates(window: Window) -> set[int]:
@@ -75,7 +76,7 @@ def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Tr
     scattered = lane.source > 2 * row_bytes + LINE_BYTES
     row_cost = -(-row_bytes // 16) * 1.2 / filled + 1.3 + 4 * scattered + 65 / lane.extent
     cost = row_cost / run.extent + 2 * order.swapped
-    return Traversal(cost, Cut(axis, rows), Cut(0, WHOLE), order.swapped)
+    return Traversal(cost, Cut(axis, rows), Cut(0, WHOLE), order.swapped, in_lanes=True)
 
 
 def _lay_out(
@@ -123,7 +124,7 @@ def _columns(
     tile_cost = 35 + 3 * used * step_rows * (count != results or bool(folded))
     cost = (run_cost / run.extent + tile_cost / rows) / used
     cuts = Cut(axis or 0, results), Cut(along, segment)
-    return Traversal(cost, *cuts, stages, lanes, folded)
+    return Traversal(cost, *cuts, stages, lanes, folded, lanes.spacing == 1)
 
 
 def _along_reduced(order: Ordering, kept: Window, reduced: Window) -> Iterator[Option]:

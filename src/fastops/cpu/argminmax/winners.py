@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from numba import int8, int16, int32, int64
 
-from fastops.cpu.argminmax.routes import Arrays, Merge, Output
+from fastops.cpu.argminmax.jobs import Arrays, Merge, Output
 from fastops.cpu.argminmax.traversals import MAX_WINNERS
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
@@ -28,6 +28,7 @@ from fastops.cpu.shared.walker import locate
 
 WINNERS_BYTES = 8 * MAX_WINNERS
 FINISHING_BYTES = WINNERS_BYTES  # the space that `finish` needs
+SEARCHING_BYTES = 80 << 10  # and that a kernel without a mask does
 BYTES, HALVES, QUADS = (vector(width, WORD_LANES) for width in (1, 2, 4))
 
 
@@ -91,6 +92,9 @@ def finish() -> Callable[..., int]:
             x, values = arrays.x + a.x_offset + source, arrays.values + target * a.width
             for i in range(count):
                 index = word(indices, i)
+                if index == a.nobody:
+                    set_word(space, i, a.blank)
+                    continue
                 offset = (
                     index * a.index_stride
                     if a.by_index.rank < 2
@@ -98,9 +102,11 @@ def finish() -> Callable[..., int]:
                 )
                 set_word(space, i, _element(x + i * a.lane.source + offset, a.width))
             _write_words(values, a.lane.target * a.width, a.width, space, count)
-        if a.skips_nan:
+        if a.skips_nan or arrays.where:
             for i in range(0, count, WORD_LANES):
-                empty = load(WORDS, scores + 8 * i) == a.nan_score
+                empty = load(WORDS, indices + 8 * i) == a.nobody
+                if a.skips_nan:
+                    empty |= load(WORDS, scores + 8 * i) == a.nan_score
                 if bits(empty) & ((1 << min(count - i, WORD_LANES)) - 1):
                     if not a.fills:
                         return BAD_DATA

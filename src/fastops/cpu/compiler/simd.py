@@ -180,6 +180,13 @@ def highest_lane(b: Builder, value: Value) -> Value:
 
 
 @operation(types.int64)
+def lane_sum(b: Builder, value: Value) -> Value:
+    """Of unsigned bytes."""
+    wide = b.zext(value, ir.VectorType(I32, value.type.count))
+    return b.zext(llvm_call(b, f"llvm.vector.reduce.add.{_suffix(wide)}", I32, wide), I64)
+
+
+@operation(types.int64)
 def bits(b: Builder, mask: Value) -> Value:
     """Bit i says whether lane i of the mask is set."""
     return b.zext(b.bitcast(mask, ir.IntType(mask.type.count)), I64)

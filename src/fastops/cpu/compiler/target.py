@@ -20,6 +20,8 @@ VECTOR_BYTES = 64 if "+avx512bw" in _enabled else 32 if "+avx2" in _enabled else
 PERMUTE_BYTES = 64 if "+avx512vbmi" in _enabled else 16
 # A store of only some bytes of a vector is one instruction, not a branch for each byte.
 MASKED_BYTES = "+avx512bw" in _enabled
+# Without an instruction for it, LLVM would call a library to convert a float16.
+NATIVE_HALVES = "+f16c" in _enabled or TRIPLE.startswith(("aarch64", "arm64"))
 LINE_BYTES = 64
 # What a kernel can count on keeping in the first cache, and in all of a core's.
 L1_BYTES = 24 << 10

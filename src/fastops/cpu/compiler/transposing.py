@@ -80,3 +80,29 @@ def store_pixels(b: Builder, address: Value, stride: Value, vectors: Value) -> N
         group = shuffled(b, value, value, list(range(first, first + side)))
         b.store(group, pointer(b, address, group.type), align=1)
         address = b.add(address, stride)
+
+
+@operation(types.void)
+def zip_planes(
+    b: Builder, kind: Vector, target: Value, source: Value, step: Value, count: int
+) -> None:
+    """A vector from each of a few planes becomes whole pixels. LLVM knows these patterns."""
+    starts = [b.add(source, b.mul(step, I64(i))) for i in range(count)]
+    planes = [b.load(pointer(b, start, kind.llvm), align=1) for start in starts]
+    if count == 3:
+        planes.append(kind.llvm(ir.Undefined))
+    first, second = _joined(b, planes[: len(planes) // 2]), _joined(b, planes[len(planes) // 2 :])
+    order = [i % count * kind.lanes + i // count for i in range(count * kind.lanes)]
+    pixels = shuffled(b, first, second, order)
+    b.store(pixels, pointer(b, target, pixels.type), align=1)
+
+
+@operation(types.void)
+def unzip_pixels(
+    b: Builder, kind: Vector, target: Value, source: Value, step: Value, count: int
+) -> None:
+    whole = ir.VectorType(kind.llvm.element, count * kind.lanes)
+    pixels = b.load(pointer(b, source, whole), align=1)
+    planes = [shuffled(b, pixels, pixels, list(range(i, whole.count, count))) for i in range(count)]
+    for i, plane in enumerate(planes):
+        b.store(plane, pointer(b, b.add(target, b.mul(step, I64(i))), plane.type), align=1)

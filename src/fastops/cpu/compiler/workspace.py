@@ -12,7 +12,7 @@ from fastops.cpu.compiler.internals import cgutils, helper
 from fastops.cpu.compiler.intrinsics import I64, Builder, Value, exchange, free, malloc, operation
 from fastops.cpu.compiler.target import LINE_BYTES
 
-WORKSPACE_BYTES = 96 << 10
+WORKSPACE_BYTES = 256 << 10
 
 
 def room_for(*sizes: int) -> int:
@@ -20,9 +20,9 @@ def room_for(*sizes: int) -> int:
     return sum(size + -size % LINE_BYTES for size in sizes)
 
 
-def carver(*sizes: int) -> Any:
+def carver(*sizes: int, within: int = WORKSPACE_BYTES) -> Any:
     """`carve(space)` gives the addresses of pieces of these sizes."""
-    if room_for(*sizes) > WORKSPACE_BYTES:
+    if room_for(*sizes) > within:
         raise ValueError(f"pieces of {sizes} bytes do not fit in a workspace")
 
     @operation(types.UniTuple(types.int64, len(sizes)))

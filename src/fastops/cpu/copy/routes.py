@@ -14,7 +14,7 @@ from fastops.cpu.compiler.target import (
 )
 from fastops.cpu.copy.patterns import MAX_SHUFFLE_LOADS, cheapest_pattern, tabulate
 from fastops.cpu.runtime.blocks import Attached
-from fastops.cpu.runtime.launch import Job
+from fastops.cpu.runtime.launch import Inner, Job, inner
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.shared.elements import (
     EACH_WIDTH,
@@ -26,9 +26,21 @@ from fastops.cpu.shared.elements import (
     streaming_pays,
 )
 from fastops.cpu.shared.tiles import Cut, Walk, walk
+from fastops.plan import routes
+from fastops.plan.base import UINT8, Result
 from fastops.plan.copy import CopyPlan
 from fastops.plan.routes import Route, always
-from fastops.plan.window import Axis, Window, even_block, in_memory_order, size, span, with_row_axis
+from fastops.plan.window import (
+    Axis,
+    Window,
+    even_block,
+    in_memory_order,
+    padded,
+    size,
+    span,
+    split_run,
+    with_row_axis,
+)
 
 TILE_BYTES = 32 << 10
 PIECE_BYTES = 128 << 10  # of a long item: memcpy takes a while to reach its speed
@@ -52,6 +64,7 @@ ITEMS = Kernel("copy.items.items", ITEM_CLASSES)
 SHUFFLE = Kernel("copy.shuffle.shuffle", [(n,) for n in range(1, MAX_SHUFFLE_LOADS + 1)])
 TRANSPOSE = Kernel("copy.transpose.transpose", [(item,) for item in TRANSPOSED_WIDTHS])
 INTERLEAVE = Kernel("copy.interleave.interleave", EACH_WIDTH)
+CHANNELS = Kernel("copy.channels.channels", EACH_WIDTH[:3])
 
 
 class Arrays(NamedTuple):
@@ -109,6 +122,17 @@ class Interleave(NamedTuple):
     image: Axis
 
 
+class Channels(NamedTuple):
+    walk: Walk
+    offset: int
+    result_offset: int
+    run: Axis  # from one pixel to the next
+    row: Axis
+    count: int
+    step: int  # from one plane to the next
+    zips: int  # whether x has the planes
+
+
 def work_of(plan: CopyPlan) -> int:
     (low, high), items = span(plan.window, plan.item), size(plan.window)
     skipped = min(max(high - low - items * plan.item, 0), items * LINE_BYTES)  # read, but unwanted
@@ -161,13 +185,13 @@ def _items(plan: CopyPlan) -> Job:
     planes = even_block(plane.extent, items // (columns * rows))
     cuts = Cut(-1, piece), Cut(-2, columns), Cut(-3, rows), Cut(-4, planes)
     tiles = walk((*window, Axis(plan.item, 1, 1)), cuts)
-    ahead = _ahead(READ_AHEAD_BYTES, plan.item, column.extent, column.source)
+    ahead = ahead_of(READ_AHEAD_BYTES, plan.item, column.extent, column.source)
     arguments = Items(tiles, plan.offset, column, row, plane, ahead)
     streams = streaming_pays(plan.item, 2 * plan.largest_bytes)
     return _job(plan, ITEMS.address(*item_class(plan.item)), arguments, streams)
 
 
-def _ahead(distance: int, row_bytes: int, rows: int = 1, row_step: int = 0) -> int:
+def ahead_of(distance: int, row_bytes: int, rows: int = 1, row_step: int = 0) -> int:
     """The offset to prefetch: along a long row, else in a later one.
 
     A gap between short rows may be another thread's. `row_bytes` is negative for a backward row.
@@ -195,7 +219,7 @@ def _shuffle(plan: CopyPlan) -> Job:
     rows = even_block(row.extent, TILE_BYTES // (periods * run.target))
     low, high = span(plan.window, plan.item)
     safe_start = low - chunk.starts[0]
-    ahead = _ahead(READ_AHEAD_BYTES, run.extent * run.source, row.extent, row.source)
+    ahead = ahead_of(READ_AHEAD_BYTES, run.extent * run.source, row.extent, row.source)
     arguments = Shuffle(
         walk(window, [Cut(-1, periods), Cut(-2, rows)]),
         plan.offset,
@@ -203,8 +227,8 @@ def _shuffle(plan: CopyPlan) -> Job:
         period=run.target,
         chunk=len(chunk.offsets),
         advance=chunk.periods * run.source,
-        ahead=_ahead(CROSSWISE_BYTES, run.source) if crosswise else ahead,
-        target_ahead=_ahead(WRITE_AHEAD_BYTES, run.extent * run.target, row.extent, row.target),
+        ahead=ahead_of(CROSSWISE_BYTES, run.source) if crosswise else ahead,
+        target_ahead=ahead_of(WRITE_AHEAD_BYTES, run.extent * run.target, row.extent, row.target),
         outputs=outputs.extent,
         output_step=outputs.target,
         safe_start=safe_start,
@@ -291,6 +315,40 @@ def _interleave(plan: CopyPlan) -> Job:
     return _job(plan, INTERLEAVE.address(plan.item), Interleave(tiles, plan.offset, column, image))
 
 
+def _channel_axes(plan: CopyPlan) -> tuple[int, int] | None:
+    """The axis of a few channels and that of their pixels, if one side has those adjoin."""
+    item, window = plan.item, plan.window
+    for i, (count, source, target) in enumerate(window if item in WIDTHS[:3] else ()):
+        for j, (pixels, *steps) in enumerate(window if count <= 4 else ()):
+            zips = target == item and steps == [item, count * item]
+            unzips = abs(source) == item and steps == [count * item, item]
+            if (zips or unzips) and pixels * item >= VECTOR_BYTES:
+                return i, j
+    return None
+
+
+def _channels_cost(plan: CopyPlan) -> float:
+    places: Any = _channel_axes(plan)
+    return 2 / VECTOR_BYTES + 4 / (plan.window[places[1]].extent * plan.item)
+
+
+def _channels(plan: CopyPlan) -> Job:
+    places: Any = _channel_axes(plan)
+    channel, run = (plan.window[i] for i in places)
+    zips, offset, result_offset = run.source == plan.item, 0, 0
+    if not zips:
+        (channel,), offset, result_offset = in_memory_order([channel])
+    *outer, row = padded(tuple(a for i, a in enumerate(plan.window) if i not in places), 1)
+    pixels = even_block(run.extent, TILE_BYTES // (channel.extent * plan.item), VECTOR_BYTES)
+    rows = even_block(row.extent, TILE_BYTES // (channel.extent * plan.item * pixels))
+    tiles = walk((*outer, row, run), [Cut(-1, pixels), Cut(-2, rows)])
+    step = channel.source if zips else channel.target
+    arguments = Channels(
+        tiles, plan.offset + offset, result_offset, run, row, channel.extent, step, zips
+    )
+    return _job(plan, CHANNELS.address(plan.item), arguments)
+
+
 ROUTES = (
     Route("copy.items", always, _items_cost, _items, (ITEMS,)),
     Route(
@@ -300,6 +358,13 @@ ROUTES = (
         "copy.interleave", _interleaves, _in_vectors(_interleave_cost), _interleave, (INTERLEAVE,)
     ),
     Route(
+        "copy.channels",
+        lambda plan: bool(_channel_axes(plan)),
+        _in_vectors(_channels_cost),
+        _channels,
+        (CHANNELS,),
+    ),
+    Route(
         "copy.shuffle",
         _shuffles,
         _in_vectors(lambda plan: _cheapest_pattern(plan)[0]),
@@ -307,3 +372,20 @@ ROUTES = (
         (SHUFFLE,),
     ),
 )
+
+
+def step_of(window: Window, item: int) -> CopyPlan:
+    """The plan of a copy that runs inside another kernel."""
+    window, item = split_run(window, item)
+    return CopyPlan(
+        "copy", ("x",), (Result("result", (size(window), item), UINT8),), window, item, 0
+    )
+
+
+def job_of(plan: CopyPlan) -> Job:
+    job: Job = routes.choose(ROUTES, plan).bind(plan)
+    return job
+
+
+def inner_copy(window: Window, item: int) -> Inner:
+    return inner(job_of(step_of(window, item)))

@@ -52,7 +52,7 @@ def item_bytes(plan: FindPlan | GatherPlan) -> int:
     if isinstance(plan, FindPlan):
         return plan.results[0].dtype.itemsize
     is_short = plan.largest_bytes and plan.results[0].nbytes and plan.item <= MAX_ITEM_BYTES
-    return plan.item if is_short and not plan.outer and not plan.inner else 0
+    return plan.item if is_short and plan.moves_rows and not (plan.outer or plan.inner) else 0
 
 
 def has_codes(plan: FindPlan | GatherPlan) -> bool:

@@ -2,24 +2,15 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import call, free, load, malloc, record_bytes, scratch, store
 from fastops.cpu.compiler.target import LINE_BYTES
-from fastops.cpu.copy.routes import Arrays as CopyArrays
+from fastops.cpu.copy.inner import run_copy
 from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import Crosswise
-from fastops.cpu.runtime.launch import Inner
 from fastops.cpu.runtime.status import DONE, NO_MEMORY
 from fastops.cpu.shared.walker import locate
 
 ARRAYS_BYTES = record_bytes(Arrays)
-
-
-@helper
-def _copy(job: Inner, source: int, target: int, space: int) -> None:
-    pair = scratch(16)
-    store(pair, CopyArrays(source, target))
-    call(job.kernel, (job.arguments, pair, space, 0, job.tiles))
 
 
 def crosswise() -> Callable[..., int]:
@@ -39,16 +30,16 @@ def crosswise() -> Callable[..., int]:
             rows, columns = a.row.extent - tile.counts[0], a.column.extent - tile.counts[1]
             source = tile.source - rows * a.row.source - columns * a.column.source
             position = tile.target - rows * a.row.target - columns * a.column.target
-            _copy(a.read, arrays.indices + source, indices, space)
+            run_copy(a.read, arrays.indices + source, indices, space)
             status = call(a.gather.kernel, (a.gather.arguments, own, space, 0, a.gather.tiles))
             if status != DONE:
                 break
             if arrays.result or arrays.rows:
-                _copy(
+                run_copy(
                     a.write_items, items, (arrays.result or arrays.rows) + position * a.item, space
                 )
             if arrays.hits:
-                _copy(a.write_hits, hits, arrays.hits + position, space)
+                run_copy(a.write_hits, hits, arrays.hits + position, space)
         free(memory)
         return status
 

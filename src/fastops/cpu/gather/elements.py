@@ -15,10 +15,12 @@ from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import Elements
 from fastops.cpu.runtime.status import BAD_DATA, DONE
 from fastops.cpu.shared.hashing import RESOLVING_BYTES
+from fastops.cpu.shared.memory import prefetch_range
 from fastops.cpu.shared.rows import ROWS_BYTES
 from fastops.cpu.shared.walker import locate
 
 BATCH = 8  # elements between two checks of a loop's end, and at most a line of indices
+RUNS_AHEAD = 2
 
 
 def _taker(index: Any, width: int) -> Any:
@@ -77,12 +79,15 @@ def elements(index_type: str, width: int) -> Callable[..., int]:
             tile = locate(a.walk, number)
             start, count, x = a.first + tile.start, tile.counts[0], arrays.x + tile.source
             target = arrays.result + a.result_offset + tile.target
-            unchecked = indices + start * index_width
-            if not a.in_place:
-                call(a.resolver.reader.read, (arguments, indices, start, count, rows))
-                unchecked = rows
-            resolved = False
-            for _ in range(tile.counts[1]):
+            unchecked, resolved = rows, False
+            for run in range(tile.counts[1]):
+                if a.own_indices:
+                    start, resolved = (target - arrays.result) // width, False
+                    prefetch_range(x + RUNS_AHEAD * a.outer.source, a.fetched)
+                if a.in_place:
+                    unchecked = indices + start * index_width
+                elif a.own_indices or not run:
+                    call(a.resolver.reader.read, (arguments, indices, start, count, rows))
                 if not resolved and not take_unchecked(target, x, unchecked, count, a):
                     resolved = True
                     call(a.resolver.resolve, (arguments, indices, 0, resolving, start, count, rows))

@@ -49,6 +49,9 @@ class Gather(NamedTuple):
     source_step: int
     target_step: int
     fill_step: int
+    fill_inner: int  # the default's strides along those two axes
+    fill_outer: int
+    offset: int
     zeros: int  # the address of what a miss gives if there is no default, else 0
     allows_misses: int
     moves: int
@@ -116,7 +119,7 @@ def gather_job(plan: GatherPlan) -> Job:
     before, after = padded(plan.outer * moves, 1), padded(plan.inner * moves, 1)
     item, indexed = plan.item if moves else 1, len(before)
     window = (*before, Axis(count, plan.source_step, plan.target_step), *after, Axis(item, 1, 1))
-    by_rows, first, second = _loop_axes(window, indexed, plan.rows.limit)
+    by_rows, first, second = _loop_axes(window, indexed, plan.rows.bound)
     window = (
         *before,
         Axis(count, 0, plan.target_step),
@@ -129,11 +132,13 @@ def gather_job(plan: GatherPlan) -> Job:
         block, inners = _tile_by_rows(count, piece, inner, outer, plan.source_step)
     else:
         block, inners = _tile_by_columns(count, piece, inner)
-    indexed_bytes = plan.rows.limit * abs(plan.source_step) * (1 if by_rows else inners)
+    indexed_bytes = plan.rows.bound * abs(plan.source_step) * (1 if by_rows else inners)
     outers = TILE_BYTES // (piece * inners * block)
     if count > block and second < indexed and abs(outer.source) >= LINE_BYTES:
         # The next block of indices reads the same planes, so they have to stay in the cache.
         outers = min(outers, CACHED_BYTES // 4 // max(indexed_bytes, 1))
+    if plan.allows_misses and not by_rows:  # where to read is worked out once for all planes
+        outers = 1
     outers = even_block(outer.extent, outers)
     tiles = walk(
         window, [Cut(indexed, block), Cut(-1, piece), Cut(first, inners), Cut(second, outers)]
@@ -152,8 +157,11 @@ def gather_job(plan: GatherPlan) -> Job:
         inner,
         outer,
         *steps,
+        inner.target * (first > indexed),
+        outer.target * (second > indexed),
+        plan.rows.offset,
         zeros,
-        plan.gives_hits,
+        plan.allows_misses,
         moves,
         by_rows,
         ahead,

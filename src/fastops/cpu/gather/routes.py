@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from fastops.cpu.compiler.target import CACHED_BYTES, LINE_BYTES
+from fastops.cpu.compiler.target import CACHED_BYTES, L1_BYTES, LINE_BYTES
+from fastops.cpu.convert.routes import CONVERT
 from fastops.cpu.copy import routes as copy
 from fastops.cpu.gather.codes import (
     CODED,
@@ -17,18 +18,32 @@ from fastops.cpu.gather.codes import (
     item_bytes,
 )
 from fastops.cpu.gather.loops import GATHER, ITEM_COST, Arrays, gather_cost, gather_job
+from fastops.cpu.gather.stages import (
+    CONVERTED,
+    PLANES,
+    converted_job,
+    has_planes,
+    planes_cost,
+    planes_job,
+)
 from fastops.cpu.runtime.launch import Inner, Job, Launch, bind, inner
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.elements import WIDTHS
-from fastops.cpu.shared.resolver import BLOCK, PROBE_WORK, RESOLVING, Resolver, resolver, type_name
+from fastops.cpu.shared.resolver import (
+    BLOCK,
+    PROBE_WORK,
+    RESOLVING,
+    Resolver,
+    resolver,
+    type_name,
+)
 from fastops.cpu.shared.tiles import Cut, Walk, walk
 from fastops.plan import routes
-from fastops.plan.base import UINT8, Result
-from fastops.plan.copy import CopyPlan
+from fastops.plan.base import Result
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.indices import Indices
-from fastops.plan.routes import Route, Routes, always
+from fastops.plan.routes import Route, Routes, always, only_way
 from fastops.plan.window import (
     Axis,
     Window,
@@ -36,7 +51,6 @@ from fastops.plan.window import (
     even_block,
     padded,
     size,
-    split_run,
     with_row_axis,
 )
 
@@ -46,6 +60,7 @@ AHEAD = 96  # elements that are on their way, to cover the latency of memory
 UNFETCHED_BYTES = 4 << 20  # with up to this much source and indices, prefetching gains nothing
 REUSES = 16  # where each line is read this often, only the current run has to be cached
 MAX_RUNS = 8  # that share a block of resolved indices
+RUN_COST = 4  # of starting a run with indices of its own, in elements
 DIRECT_TYPES = ["uint8", "int32", "int64"]  # the usual indices; others are widened first
 
 ELEMENTS = Kernel(
@@ -62,6 +77,8 @@ class Elements(NamedTuple):
     result_offset: int
     in_place: int  # whether the indices can be used as they lie
     ahead: int
+    own_indices: int = 0  # whether each run has its own, as in take_along_axis
+    fetched: int = 0  # bytes of such a run that are prefetched
 
 
 def _in_place(indices: Indices) -> bool:
@@ -71,23 +88,39 @@ def _in_place(indices: Indices) -> bool:
 
 
 def _is_take(plan: GatherPlan) -> bool:
-    return not plan.gives_hits and plan.largest_bytes > 0
+    return plan.moves_rows and not plan.allows_misses and plan.largest_bytes > 0
 
 
 def _has_elements(plan: GatherPlan) -> bool:
-    return _is_take(plan) and not plan.inner and plan.item in WIDTHS
+    if plan.inner or plan.item not in WIDTHS:
+        return False
+    along = plan.rows.along
+    return (
+        not (plan.allows_misses or padded(along.starts, 1)[-1].source) if along else _is_take(plan)
+    )
 
 
 def _elements_cost(plan: GatherPlan) -> float:
     """For many runs, few indices or ones to convert are better resolved once, as a gather does."""
+    if along := plan.rows.along:
+        return gather_cost(plan) * (0.4 + RUN_COST / padded(along.starts, 1)[-1].extent)
     repeatable = plan.rows.indices.length > BLOCK and _in_place(plan.rows.indices)
     apart = all(abs(axis.source) > abs(plan.source_step) for axis in plan.outer)
     return gather_cost(plan) * (0.5 if apart and (not plan.outer or repeatable) else 2)
 
 
 def _elements(plan: GatherPlan) -> Job:
-    count = plan.rows.indices.length
-    return _from_runs(plan, plan.outer, range(count), even_block(count, BLOCK, 64))
+    count, along = plan.rows.indices.length, plan.rows.along
+    if not along:
+        return _from_runs(plan, plan.outer, range(count), even_block(count, BLOCK, 64))
+    *outer, (count, _, _) = padded(along.starts, 1)
+    runs = tuple(axis._replace(target=axis.target * plan.item) for axis in outer)
+    alike = replace(plan, rows=plan.rows._replace(along=None), source_step=along.step)
+    job = _from_runs(alike, runs, range(count), even_block(count, BLOCK, 64))
+    run_bytes = plan.rows.limit * along.step
+    # Where most lines of a run are read, it streams in faster than its misses would bring it.
+    fetched = run_bytes * (0 < run_bytes <= min(2 * count * LINE_BYTES, L1_BYTES // 3))
+    return job._replace(arguments=job.arguments._replace(own_indices=True, fetched=fetched))
 
 
 def _from_runs(plan: GatherPlan, runs: Window, positions: range, block: int) -> Job:
@@ -145,19 +178,11 @@ def _columns_cost(plan: GatherPlan) -> float:
     return gather_cost(plan) * (0.4 if column_major and uncached and reused else 2)
 
 
-def _copy_of(window: Window, item: int) -> CopyPlan:
-    result = Result("result", (size(window), item), UINT8)
-    return CopyPlan("take", ("x",), (result,), window, item, 0)
-
-
 def _transposes(plan: GatherPlan, rows: range, block: int) -> Job:
     width, row_bytes, block_bytes = plan.item, plan.target_step, block * plan.target_step
-    one = _copy_of(
-        (Axis(block, width, row_bytes), Axis(size(plan.inner), block * width, width)), width
-    )
-    copying = routes.choose(copy.ROUTES, one).bind(one)
+    one = Axis(block, width, row_bytes), Axis(size(plan.inner), block * width, width)
     blocks = walk((*plan.outer, Axis(len(rows) // block, 0, block_bytes)))
-    own = Transposes(blocks, rows.start * row_bytes, block_bytes, inner(copying))
+    own = Transposes(blocks, rows.start * row_bytes, block_bytes, copy.inner_copy(one, width))
     work = 2 * blocks.tiles * block_bytes
     return Job(TRANSPOSES.address(), Arrays, own, blocks.tiles, work)
 
@@ -192,15 +217,15 @@ class Subarrays(NamedTuple):
 
 
 def _subarrays_cost(plan: GatherPlan) -> float:
-    one = _copy_of(plan.outer + plan.inner, plan.item)
+    one = copy.step_of(plan.outer + plan.inner, plan.item)
     apart = abs(plan.source_step) >= LINE_BYTES and plan.item < WIDE_ITEM_BYTES
     in_vectors = apart and routes.choose(copy.ROUTES, one).name != "copy.items"
     return gather_cost(plan) * (0.5 if in_vectors else 2)
 
 
 def _subarrays(plan: GatherPlan) -> Job:
-    one, count = _copy_of(plan.outer + plan.inner, plan.item), plan.rows.indices.length
-    copying = routes.choose(copy.ROUTES, one).bind(one)
+    one, count = copy.step_of(plan.outer + plan.inner, plan.item), plan.rows.indices.length
+    copying = copy.job_of(one)
     steps = plan.source_step, plan.target_step
     own = Subarrays(resolver(plan.rows), *steps, inner(copying))
     tiles, work = count * copying.tiles, count * copying.work
@@ -248,8 +273,7 @@ def _crosswise(plan: FindPlan | GatherPlan) -> Job:
     count = rows * columns
 
     def copying(axes: list[Axis], item: int) -> Inner:
-        one = _copy_of(*split_run(collapse(axes), item))
-        return inner(routes.choose(copy.ROUTES, one).bind(one))
+        return copy.inner_copy(collapse(axes), item)
 
     def writing(item: int) -> Inner:
         return copying(
@@ -307,7 +331,21 @@ FIND_ROUTES: Routes = (
     Route("gather.find_crosswise", _lie_crosswise, _crosswise_cost, _crosswise),
 )
 ROUTES: Routes = (
-    Route("gather.rows", always, gather_cost, gather_job, (GATHER, *RESOLVING)),
+    Route(
+        "gather.rows",
+        lambda plan: not plan.conversion,
+        gather_cost,
+        gather_job,
+        (GATHER, *RESOLVING),
+    ),
+    Route(
+        "gather.converted",
+        lambda plan: bool(plan.conversion),
+        only_way,
+        converted_job,
+        (CONVERTED, CONVERT),
+    ),
+    Route("gather.planes", has_planes, planes_cost, planes_job, (PLANES,)),
     Route("gather.elements", _has_elements, _elements_cost, _elements, (ELEMENTS, *RESOLVING)),
     Route("gather.coded", has_codes, coded_cost, coded_job, (CODED,)),
     Route("gather.crosswise", _lie_crosswise, _crosswise_cost, _crosswise, (CROSSWISE,)),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fastops.cpu.compiler.internals import helper
-from fastops.cpu.compiler.intrinsics import call, load, prefetch, store, word
+from fastops.cpu.compiler.intrinsics import call, load, prefetch, quotient, store, word
 from fastops.cpu.compiler.simd import (
     WORD_LANES,
     WORDS,
@@ -58,7 +58,7 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                 row = load(WORDS, rows + 8 * i)
                 source = row * a.source_step + (x + inner * a.inner.source)
                 if a.allows_misses:
-                    miss = a.zeros or fill + inner * a.inner.target
+                    miss = a.zeros or fill + inner * a.fill_inner
                     source = select(row < 0, (lane_numbers(WORDS) + i) * a.fill_step + miss, source)
                 store(sources + 8 * i, source)
             for outer in range(outers):
@@ -79,8 +79,8 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                     prefetch_range(soon + min(reach, 0), min(abs(reach), PREFETCHED_BYTES))
                 source, stride = plane + word(rows, i) * a.source_step, a.inner.source
                 if word(rows, i) < 0:
-                    source = a.zeros or fill + shift + i * a.fill_step
-                    stride = 0 if a.zeros else a.inner.target
+                    source = a.zeros or fill + outer * a.fill_outer + i * a.fill_step
+                    stride = 0 if a.zeros else a.fill_inner
                 target, step = result + shift + i * a.target_step, a.inner.target
                 if streams:
                     soon = plane + word(rows, min(i + a.ahead, count - 1)) * a.source_step
@@ -103,14 +103,13 @@ def gather(piece: int, exact: bool) -> Callable[..., int]:
                 )
                 if arrays.hits:
                     write_hits(arrays.hits + resolved, rows, count)
-                elif failure:
+                elif failure and not a.allows_misses:
                     return failure
-            x, result = (
-                arrays.x + tile.source,
-                arrays.result + tile.target,
-            )
+            x, result = arrays.x + a.offset + tile.source, arrays.result + tile.target
             # The fill is laid out like the result, or like one row of it.
-            fill = arrays.fill + tile.target + resolved * (a.fill_step - a.target_step)
+            fill = arrays.fill + tile.target + resolved * a.fill_step
+            if arrays.fill and a.moves:
+                fill -= quotient(tile.target, a.target_step) * a.target_step
             if a.moves and (a.by_rows or a.streams):  # either order suits such long rows
                 by_rows(a, tile, rows, x, fill, result)
             elif a.moves:

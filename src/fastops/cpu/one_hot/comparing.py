@@ -6,7 +6,6 @@ from typing import Any
 
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
-    call,
     load,
     prefetch,
     scratch,
@@ -14,11 +13,7 @@ from fastops.cpu.compiler.intrinsics import (
 )
 from fastops.cpu.compiler.simd import (
     Vec,
-    below,
-    bits,
-    lane_numbers,
     permute,
-    resize,
     select,
     vector,
 )
@@ -30,8 +25,9 @@ from fastops.cpu.compiler.target import (
     WRITE_AHEAD_BYTES,
 )
 from fastops.cpu.compiler.workspace import carver
-from fastops.cpu.one_hot.routes import LINES_BYTES, NO_CLASS, Arrays, OneHot
+from fastops.cpu.one_hot.routes import LINES_BYTES, Arrays, OneHot
 from fastops.cpu.runtime.status import BAD_DATA, DONE
+from fastops.cpu.shared.classes import read_classes
 from fastops.cpu.shared.memory import (
     copy_short,
     part_storer,
@@ -42,25 +38,13 @@ from fastops.cpu.shared.streaming import streamed_lines, write_next
 from fastops.cpu.shared.walker import locate
 
 AHEAD_BYTES = 1024
-HALVES = vector(2)
-HALF_LANES = HALVES.lanes
-CLASSES = vector(1, HALF_LANES)
 _carve = carver(8 * BLOCK + LINE_BYTES)  # a block of indices
 
 
 @helper
 def _read_classes(arguments: int, indices: int, first: int, count: int, classes: int) -> bool:
-    """One byte for each index, NO_CLASS if it is out of range. False if that is an error."""
     a = load(OneHot, arguments)
-    call(a.reader.read, (arguments, indices, first, count, classes))
-    for i in range(0, count, HALF_LANES):
-        index = load(HALVES, classes + 2 * i)
-        index = select(index < 0, index + a.wrap, index)
-        outside = below(a.depth - 1, index)
-        if a.checks_data and bits(outside & (lane_numbers(HALVES) < count - i)):
-            return False
-        store(classes + i, resize(CLASSES, select(outside, NO_CLASS, index), False))
-    return True
+    return read_classes(arguments, indices, first, count, classes, a.depth, a.wrap, a.checks_data)
 
 
 def lines() -> Callable[..., int]:

@@ -1,26 +1,26 @@
 """The routes of one_hot."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fastops.cpu.compiler.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES
+from fastops.cpu.compiler.target import LINE_BYTES, PERMUTE_BYTES, VECTOR_BYTES, WRITE_AHEAD_BYTES
 from fastops.cpu.runtime import recycling
-from fastops.cpu.runtime.blocks import Attached
+from fastops.cpu.runtime.blocks import Attached, as_words
 from fastops.cpu.runtime.launch import Job, Launch
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.runtime.status import BAD_DATA
 from fastops.cpu.shared.elements import EACH_WIDTH, ITEM_CLASSES, WIDTHS, item_class, streaming_pays
-from fastops.cpu.shared.resolver import BLOCK, READ, Reader, reader
+from fastops.cpu.shared.resolver import BLOCK, NO_CLASS, READ, Reader, reader
 from fastops.cpu.shared.tiles import WHOLE, Cut, Walk, walk
 from fastops.plan.base import UINT8
 from fastops.plan.one_hot import OneHotPlan
-from fastops.plan.routes import Route, always
+from fastops.plan.routes import Route, only_way
 from fastops.plan.window import Axis, even_block
 from fastops.system import memory
 
-NO_CLASS = 255  # the comparing kernels keep each index in one byte
-CLASS_BLOCK = 4 * BLOCK  # they read two bytes an index, not eight
+CLASS_BLOCK = 4 * BLOCK  # the comparing kernels read two bytes an index, not eight
 # Unless it is streamed, a filled tile is still in the L1 cache when its on values are placed.
 FILL_BYTES = 32 << 10
+FILLED_LINES = 24  # while more on values are placed, the prefetched writes would run dry
 # In planes that are far apart, a shorter run would stall the processor's prefetcher.
 RUN_INDICES = 8192
 BYTES_PER_INDEX = 128  # that a tile fills at least, since each tile reads its indices again
@@ -34,6 +34,7 @@ LINES_BYTES = max(PERMUTE_BYTES, min(VECTOR_BYTES, 32))
 LINES = Kernel("one_hot.comparing.lines")
 PLANES = Kernel("one_hot.comparing.planes", EACH_WIDTH)
 SCATTER = Kernel("one_hot.scatter.scatter", ITEM_CLASSES)
+COLUMNS = Kernel("one_hot.columns.columns")
 
 
 class Arrays(NamedTuple):
@@ -56,6 +57,8 @@ class OneHot(NamedTuple):
     off: Attached
     line_of_byte: Attached = b""
     class_of_byte: Attached = b""
+    depths: Attached = b""
+    columns: int = 0
     streams: int = 0
 
 
@@ -77,7 +80,7 @@ def _job(
     index_width: int,
     tile: tuple[int, int, int],
     run_bytes: int = 0,
-    **patterns: Attached,
+    **patterns: Any,
 ) -> Job:
     """`tile` is its extent along the inner axis, the outer one and the classes."""
     depth, inner, width, result = plan.depth, plan.inner, plan.width, plan.results[0]
@@ -107,7 +110,7 @@ def _job(
 
 
 def _compares(plan: OneHotPlan) -> bool:
-    return 0 < plan.depth <= NO_CLASS and not plan.results[0].zeroed
+    return 0 < plan.depth <= NO_CLASS and not (plan.results[0].zeroed or plan.depths)
 
 
 def _has_lines(plan: OneHotPlan) -> bool:
@@ -144,10 +147,19 @@ def _scatter(plan: OneHotPlan) -> Job | Launch:
     if not depth:
         return lambda *arrays: BAD_DATA  # every index is out of range
     line_bytes, inners = depth * width, even_block(inner, max(RUN_INDICES, FILL_BYTES // width))
-    outers = even_block(plan.outer, min(BLOCK // inner, FILL_BYTES // (inner * line_bytes)))
+    filled = min(FILL_BYTES, max(FILLED_LINES * inner * line_bytes, WRITE_AHEAD_BYTES))
+    outers = even_block(plan.outer, min(BLOCK // inner, filled // (inner * line_bytes)))
     labels = even_block(depth, max(16 * FILL_BYTES // inners, BYTES_PER_INDEX) // width)
     run_bytes = line_bytes if inners == inner else min(line_bytes, inners * width)
     return _job(plan, SCATTER.address(*item_class(width)), 8, (inners, outers, labels), run_bytes)
+
+
+def _columns(plan: OneHotPlan) -> Job | Launch:
+    if not plan.depth:
+        return lambda *arrays: BAD_DATA
+    line_bytes, depths = plan.depth * plan.width, as_words(plan.depths)
+    tile = 1, even_block(plan.outer, FILL_BYTES // 2 // line_bytes), WHOLE
+    return _job(plan, COLUMNS.address(), 8, tile, depths=depths, columns=len(plan.depths))
 
 
 ROUTES = (
@@ -161,9 +173,10 @@ ROUTES = (
     ),
     Route(
         "one_hot.scatter",
-        always,
+        lambda plan: not plan.depths,
         lambda plan: _writing_cost(plan) + plan.indices.length * PLACING_COST,
         _scatter,
         (SCATTER, READ),
     ),
+    Route("one_hot.columns", lambda plan: bool(plan.depths), only_way, _columns, (COLUMNS,)),
 )

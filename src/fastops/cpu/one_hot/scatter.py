@@ -42,7 +42,7 @@ _carve = carver(8 * BLOCK + LINE_BYTES)  # a block of indices
 
 
 @helper
-def _fill(target: int, size: int, pattern: int, period: int, streams: int) -> None:
+def fill(target: int, size: int, pattern: int, period: int, streams: int) -> None:
     """`pattern` repeats every `period` bytes, and is a line longer than that."""
     if size <= LINE_BYTES:
         copy_short(target, pattern, size)
@@ -95,10 +95,10 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
             target = arrays.result + tile.target
             lowest = tile.target // plane % a.depth if labels < a.depth else 0
             if a.fills and inners == a.inner:
-                _fill(target, outers * labels * plane, a.off, a.off_period, a.streams)
+                fill(target, outers * labels * plane, a.off, a.off_period, a.streams)
             elif a.fills:
                 for label in range(labels):
-                    _fill(target + label * plane, inners * a.width, a.off, a.off_period, a.streams)
+                    fill(target + label * plane, inners * a.width, a.off, a.off_period, a.streams)
             row_end = inners
             for start in range(0, outers * inners, WORD_BITS):
                 left, group = outers * inners - start, indices + start % BLOCK * 8

@@ -94,9 +94,14 @@ def pooled(format: str, takes_maximum: bool) -> Callable[..., int]:
             total = load(kind, totals + i * sum_width)
             if not takes_maximum and a.averages:
                 total = floats.divide(total, floats.float_bits(total, max(hits, 1)))
-            store(staged + i * width, resize(stored, narrow(total), False))
+            if a.unrounded:
+                store(staged + i * sum_width, total)
+            else:
+                store(staged + i * width, resize(stored, narrow(total), False))
             store(totals + i * sum_width, splat(kind, 0))
-        if a.ordering.swapped:
+        if a.unrounded:
+            copy_bytes(target, staged, columns * sum_width)
+        elif a.ordering.swapped:
             call(a.stage, (target, staged, columns, width, 1))
         else:
             copy_bytes(target, staged, columns * width)

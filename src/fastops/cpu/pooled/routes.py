@@ -50,6 +50,7 @@ class Pooled(NamedTuple):
     column_stride: int
     weighted: int
     averages: int
+    unrounded: int
     ahead: int
     limit: int
     stage: int
@@ -59,7 +60,7 @@ class Pooled(NamedTuple):
 def _bags(plan: PooledPlan) -> Job:
     order, length = plan.ordering, plan.rows.indices.length
     inner = padded(plan.inner, 1)
-    row_bytes = size(inner) * order.width
+    row_bytes = size(inner) * plan.result_width
     # An empty result still has its offsets checked, by one tile with nothing to write.
     window = Axis(max(plan.bags, 1), 0, row_bytes), *(inner if row_bytes else padded((), 1))
     bags = even_block(plan.bags, min(BLOCK * plan.bags // max(length, 1), BLOCK - 1))
@@ -77,6 +78,7 @@ def _bags(plan: PooledPlan) -> Job:
         column_stride=inner[-1].source,
         weighted=plan.weights is not None,
         averages=plan.mode == "mean",
+        unrounded=plan.result_width > order.width,
         ahead=2 * rows_ahead(row_bytes),  # adding a row takes less time than moving it
         limit=span((Axis(plan.rows.limit, plan.source_step, 0), *inner), order.width)[1],
         stage=STAGE.address(order.width),

@@ -25,9 +25,9 @@ class _Keeping(bytes):
     keeps: object
 
 
-def attachable(record: Any) -> bytes:
-    """A record's words, to attach to another."""
-    words, keeps = pack(record)
+def attachable(*records: Any) -> bytes:
+    """Their words, to attach to another record."""
+    words, keeps = pack(*records)
     words = _Keeping(words)
     words.keeps = keeps
     return words

@@ -4,6 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from fastops.cpu.compiler.target import LINE_BYTES
+from fastops.cpu.runtime.blocks import Attached, attachable
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.shared.elements import WIDTHS
 from fastops.cpu.shared.tiles import Walk, walk
@@ -15,11 +16,12 @@ from fastops.plan.window import Axis, padded
 INDEX_TYPES = ["bool", *(f"{sign}int{8 * width}" for sign in ("", "u") for width in WIDTHS)]
 READ = Kernel("shared.indices.read", [(kind, width) for kind in INDEX_TYPES for width in (2, 8)])
 BOUNDED, PROBE = Kernel("shared.rows.bounded"), Kernel("shared.hashing.probe")
-MAPPED = Kernel("shared.rows.mapped")
-RESOLVING = READ, BOUNDED, MAPPED, PROBE
+MAPPED, ALONG = Kernel("shared.rows.mapped"), Kernel("shared.rows.along")
+RESOLVING = READ, BOUNDED, MAPPED, ALONG, PROBE
 
 # Enough indices to hide the start of a prefetch pipeline, few enough to stay in the L1 cache.
 BLOCK = 1024
+NO_CLASS = 255  # kernels that compare keep each label in one byte
 PROBE_WORK = 2 * LINE_BYTES  # a probe takes about as long as moving this many bytes
 MAX_AHEAD = 64  # cache lines of rows that are on their way, to cover the latency of memory
 
@@ -44,6 +46,17 @@ class Resolver(NamedTuple):
     top_bit_misses: int = 0
     low: int = 0  # of the `limit` keys that are looked for in a map
     map_offset: int = 0
+    starts: Attached = b""
+
+
+class Starts(NamedTuple):
+    """Of each index's own run of x."""
+
+    bounded: int
+    rows: Walk
+    run: Axis
+    step: int
+    lowest: int
 
 
 @cache
@@ -59,6 +72,12 @@ def reader(indices: Indices, width: int = 8) -> Reader:
 
 
 def resolver(rows: Rows) -> Resolver:
+    if along := rows.along:
+        *outer, run = padded(along.starts, 1)
+        starts = attachable(
+            Starts(BOUNDED.address(), walk(tuple(outer)), run, along.step, along.lowest)
+        )
+        return Resolver(reader(rows.indices), ALONG.address(), rows.limit, rows.wrap, starts=starts)
     if rows.hashing is None:
         return Resolver(reader(rows.indices), BOUNDED.address(), rows.limit, rows.wrap)
     hashing, read = rows.hashing, reader(rows.indices)

@@ -6,7 +6,7 @@ from functools import partial
 from numba import int32
 
 from fastops.cpu.compiler.internals import helper
-from fastops.cpu.compiler.intrinsics import call, load, scratch, set_word, store, word
+from fastops.cpu.compiler.intrinsics import call, load, quotient, scratch, set_word, store, word
 from fastops.cpu.compiler.simd import (
     WORD_LANES,
     WORDS,
@@ -19,7 +19,8 @@ from fastops.cpu.compiler.simd import (
 )
 from fastops.cpu.runtime.status import BAD_DATA, DONE
 from fastops.cpu.shared.memory import copy_bytes
-from fastops.cpu.shared.resolver import BLOCK, MAX_AHEAD, Resolver
+from fastops.cpu.shared.resolver import BLOCK, MAX_AHEAD, Resolver, Starts
+from fastops.cpu.shared.walker import locate
 
 ROWS_BYTES = 8 * (BLOCK + MAX_AHEAD + WORD_LANES)
 FLAGS = vector(1, WORD_LANES)
@@ -43,6 +44,32 @@ def bounded() -> Callable[..., int]:
             outside |= ~bits(inside) & bits(lane_numbers(WORDS) < count - i)
             store(rows + 8 * i, select(inside, row, -1))
         return BAD_DATA if outside else DONE
+
+    return run
+
+
+def along() -> Callable[..., int]:
+    """As `bounded`, but each index counts along a run of its own, and gives an offset in x."""
+
+    def run(
+        resolver: int, indices: int, buckets: int, space: int, first: int, count: int, rows: int
+    ) -> int:
+        a = load(Starts, load(Resolver, resolver).starts)
+        status = call(a.bounded, (resolver, indices, buckets, space, first, count, rows))
+        line = quotient(first, a.run.extent)
+        column, steps = first - line * a.run.extent, lane_numbers(WORDS) * a.run.source
+        while count:
+            start = locate(a.rows, line).source + column * a.run.source - a.lowest
+            length = min(count, a.run.extent - column)
+            whole = length - length % WORD_LANES
+            for i in range(0, whole, WORD_LANES):
+                row = load(WORDS, rows + 8 * i)
+                store(rows + 8 * i, row * a.step + steps + (start + i * a.run.source) | row >> 63)
+            for i in range(whole, length):
+                one = word(rows, i)
+                set_word(rows, i, one * a.step + start + i * a.run.source | one >> 63)
+            rows, count, line, column = rows + 8 * length, count - length, line + 1, 0
+        return status
 
     return run
 
