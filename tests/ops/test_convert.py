@@ -236,3 +236,17 @@ def test_a_mutable_table_converts():
     live = fo.MutableHashTable([1], np.float16([[0.5]]))
     assert_same(live.lookup([1], dtype="f4").values, np.float32([[0.5]]))
     assert_same(live.lookup_pooled([[1, 1]], mode="sum", dtype="i4"), np.int32([[1]]))
+
+
+@pytest.mark.parametrize("count", [3, 4, 2])
+@pytest.mark.parametrize(("old", "new"), [("u1", "f2"), ("f4", "u1")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_few_channels_between_pixels_and_planes(ops, count, old, new, order):
+    pixels = np.random.default_rng(0).integers(0, 256, (2, 50, 168, count)).astype(old)
+    planes, scale = pixels.transpose(0, 3, 1, 2).copy(), np.arange(1, count + 1) / 3
+    for view, factor in [
+        (pixels[:, 1:, 8:, ::order].transpose(0, 3, 1, 2), scale[:, None, None]),
+        (planes[:, ::order].transpose(0, 2, 3, 1), scale),
+        (planes[:, ::order].transpose(0, 2, 3, 1), np.arange(168)[:, None]),
+    ]:
+        assert_same(ops.copy(view, dtype=new, scale=factor), reference.convert(view, new, factor))

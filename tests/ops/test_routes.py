@@ -46,8 +46,12 @@ def argminmax(ops, draw):
 
 
 def convert(ops, draw):
-    x = draw(arrays.comparable(max_rank=3, most=SMALL, empty=False))
-    arrays.assert_same_numbers(ops.copy(x, dtype="f4", scale=3), reference.convert(x, "f4", 3))
+    x, scale = draw(arrays.comparable(max_rank=3, most=SMALL, empty=False)), 3
+    if draw(st.booleans()):
+        x, scale = draw(arrays.generators).integers(0, 256, (64, 3), "u1").T, [[1], [2], [3]]
+    arrays.assert_same_numbers(
+        ops.copy(x, dtype="f4", scale=scale), reference.convert(x, "f4", scale)
+    )
 
 
 def count(ops, draw):

@@ -117,6 +117,7 @@ def run(queue=None):
     for x, dtype in [
         (data((3, 333), "f4"), "f2"),
         (data((9, 44, 3), "u1").transpose(2, 0, 1), "f4"),
+        (data((3, 9, 7), "u1").transpose(0, 2, 1), "f4"),
         (data((3, 64), ">i4")[:, ::-1], "u1"),
     ]:
         scale, rows = np.float32([1, 2, 3]).reshape(3, *[1] * (x.ndim - 1)), np.array([2, 0])

@@ -38,7 +38,7 @@ def convert(
     channels = None
     if scaled:
         rows, channels = factors.read_factors(operator, view.shape, real, scale, offset)
-        inputs = x, rows
+        inputs = x, rows if type(x) is np.ndarray else steps.beside(x, rows)
     source = view.shape, view.strides, x.dtype, view.offset, operator
     try:
         return _run((*source, dtype, channels, backend), inputs, dtype, out)

@@ -1,5 +1,6 @@
 """What a call may need before or after its own kernel: a dense default, or a conversion."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,20 @@ from fastops.inputs.devices import on_device
 from fastops.plan.base import DType, Shape
 from fastops.plan.conversion import first_unfit
 from fastops.plan.copy import plan_convert
+
+KEPT_BYTES = 128 << 10
+
+
+def beside(x: Any, constant: Any) -> Any:
+    """Sending a few bytes to a device at every call would take longer than most kernels."""
+    if not on_device(x) or on_device(constant) or constant.nbytes > KEPT_BYTES:
+        return constant
+    return _on_device(constant.tobytes(), choice.queue_of(x))
+
+
+@lru_cache(32)
+def _on_device(content: bytes, queue: Any) -> Any:
+    return transfers.to_device(np.frombuffer(content, np.uint8), queue)
 
 
 def dense_default(operator: str, default: Any, dtype: DType, row: Shape) -> Any:

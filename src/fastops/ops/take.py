@@ -81,7 +81,7 @@ def take(
     fills = default is not None
     if fills:
         row = data.shape[take_shape(data.shape, rows.shape, axis, True)[1] + 1 :]
-        inputs = rows, data, _default("take", default, new, row, row)
+        inputs = rows, data, steps.beside(data, _default("take", default, new, row, row))
     key = rows.shape, rows.strides, rows.dtype, data.shape, data.strides, data.dtype
     try:
         return _take((*key, axis, fills, new, backend), inputs, new, out)
@@ -136,7 +136,8 @@ def take_along_axis(
     inputs: tuple[Any, ...] = rows, data
     if default is not None:
         shape, _, covered = along_shape(data.shape, rows.shape, axis)
-        inputs = rows, data, _default(ALONG, default, data.dtype, shape[covered:], ())
+        fill = _default(ALONG, default, data.dtype, shape[covered:], ())
+        inputs = rows, data, steps.beside(data, fill)
     key = rows.shape, rows.strides, rows.dtype, data.shape, data.strides, data.dtype
     try:
         return _along((*key, axis, default is not None, backend), inputs, data.dtype, out)

@@ -25,6 +25,7 @@ class Axis(NamedTuple):
 Window = tuple[Axis, ...]  # outermost axis first
 
 UNIT = Axis(1, 0, 0)
+MAX_CHANNELS = 4
 
 
 def c_strides(shape: Sequence[int], itemsize: int = 1) -> Shape:
@@ -130,6 +131,19 @@ def with_row_axis(window: Window) -> tuple[Window, bool]:
     if crosswise:
         outer.append(outer.pop(densest))
     return (*outer, last), crosswise
+
+
+def channel_axes(window: Window, old: int, new: int) -> tuple[int, int] | None:
+    """The axis of a few channels and that of their pixels, if those adjoin on just one side.
+
+    `old` and `new` are the bytes of an item in the source and in the target.
+    """
+    for i, (count, source, target) in enumerate(window):
+        for j, (_, *steps) in enumerate(window if count <= MAX_CHANNELS else ()):
+            zips = target == new and steps == [old, count * new]
+            if zips or (abs(source) == old and steps == [count * old, new]):
+                return i, j
+    return None
 
 
 def even_block(extent: int, most: int, multiple: int = 1) -> int:

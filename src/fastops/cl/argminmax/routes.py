@@ -184,17 +184,29 @@ def _has_long_rows(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> boo
     return densest.extent * width >= SHORT_ROW_BYTES or (whole_vectors and not others)
 
 
+def _is_in_step(plan: ArgMinMaxPlan, device: Device, offsets: Offsets, axis: int) -> bool:
+    """Whether the bytes of the mask, if any, are aligned wherever a vector of elements is."""
+    if not (mask := plan.mask):
+        return True
+    width, windows = plan.ordering.width, (plan.kept + plan.reduced, mask.kept + mask.reduced)
+    start = (offsets["x"] + plan.x_offset + plan.reduced_offset) // width
+    drifts = [x.source // width - flags.source for x, flags in zip(*windows, strict=True)]
+    drift = alignment(start - offsets["where"] - mask.offset, *drifts)
+    return not device.skew and padded(mask.reduced, 1)[axis].source == 1 and drift * width >= 16
+
+
 def _rows(plan: ArgMinMaxPlan, device: Device, offsets: Offsets) -> Launch:
     reduced, bytewise = padded(plan.reduced, 1), not _aligned(plan, device, offsets)
     axis, order = _longest(reduced), plan.ordering
     scattered = reduced[-1].extent * min(reduced[axis].source, LINE_BYTES)
     if scattered >= ROW_SETUP_BYTES or _has_long_rows(plan, device, offsets):
         axis = len(reduced) - 1
-    chosen = traversals.rows(plan, device, reduced, axis, bytewise or bool(plan.mask))
+    chosen = traversals.rows(
+        plan, device, reduced, axis, bytewise or not _is_in_step(plan, device, offsets, axis)
+    )
     # The scores of doubles take so long that shorter batches leave the memory idle.
     doubles = order.floating and order.width == 8 and chosen.lanes > 1
     batch = 8 if doubles and reduced[axis].extent // chosen.segments >= LONG_ROW else 4
-    batch = 8 if plan.mask and reduced[axis].extent >= 8 * chosen.team else batch
     return _bind(plan, device, "rows", chosen, bytewise, BATCH=batch)
 
 

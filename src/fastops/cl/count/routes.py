@@ -16,7 +16,7 @@ from fastops.plan.conversion import Channels
 from fastops.plan.copy import ConvertPlan, View
 from fastops.plan.count import LABELS, MAX_ARRAYS, OPERATOR, CountPlan
 from fastops.plan.routes import Route, always, general, pays_if
-from fastops.plan.window import Axis, collapse, even_block
+from fastops.plan.window import Axis, collapse, even_block, padded
 
 COUNTER = np.dtype(np.uint32)
 LABELS_PER_ITEM = 32  # at least, before an axis is split further
@@ -70,7 +70,9 @@ def _kernel(
     lines = even_block(length, max(length * tiles * device.group // device.busy_items, least))
     parts = -(-length // lines)
     writes = bool(counters) and parts == 1
-    sources = [Labels(reader(x), depth, wrap) for x, depth, wrap in plan.labels]
+    rank = max(len(x.window) for x, *_ in plan.labels)  # a struct's windows have one length
+    alike = [(x._replace(window=padded(x.window, rank)), *rest) for x, *rest in plan.labels]
+    sources = [Labels(reader(x), depth, wrap) for x, depth, wrap in alike]
     sources += sources[:1] * (MAX_ARRAYS - len(sources))
     grid = map(divisor, (inners, lines, parts, inner_tiles))
     arguments = Count(*sources, plan.outer, plan.length, plan.inner, plan.classes, outers, *grid)  # type: ignore[call-arg]

@@ -33,6 +33,7 @@ from fastops.plan.routes import Route, always
 from fastops.plan.window import (
     Axis,
     Window,
+    channel_axes,
     even_block,
     in_memory_order,
     padded,
@@ -316,15 +317,8 @@ def _interleave(plan: CopyPlan) -> Job:
 
 
 def _channel_axes(plan: CopyPlan) -> tuple[int, int] | None:
-    """The axis of a few channels and that of their pixels, if one side has those adjoin."""
-    item, window = plan.item, plan.window
-    for i, (count, source, target) in enumerate(window if item in WIDTHS[:3] else ()):
-        for j, (pixels, *steps) in enumerate(window if count <= 4 else ()):
-            zips = target == item and steps == [item, count * item]
-            unzips = abs(source) == item and steps == [count * item, item]
-            if (zips or unzips) and pixels * item >= VECTOR_BYTES:
-                return i, j
-    return None
+    places = channel_axes(plan.window, plan.item, plan.item) if plan.item in WIDTHS[:3] else None
+    return places if places and plan.window[places[1]].extent * plan.item >= VECTOR_BYTES else None
 
 
 def _channels_cost(plan: CopyPlan) -> float:
