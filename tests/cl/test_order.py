@@ -222,7 +222,7 @@ def test_events_do_not_pile_up(properties):
     x, out = on(queue, X), on(queue, X)
     alias = Array(queue, X.shape, X.dtype, data=x.data)
     with stalled(queue):
-        for _ in range(8):  # a driver may block when many commands wait
+        for _ in range(50):
             fo.copy(x), fo.copy(alias), fo.copy(out[::-1], out=out)
         assert max(len(array.events) for array in (x, alias, out)) <= 3
     queue.finish()

@@ -28,7 +28,7 @@ SPARSE_BYTES = 8192
 # Runs of fewer bytes than this would not be written in whole memory transactions.
 COALESCED_BYTES = 32
 LONG_PLANE_BYTES = 1024  # from here few of an unaligned plane's vectors are partial
-GROUP_BYTES = 32 << 10  # that a group fills for several columns, before it places their on values
+GROUP_BYTES = 8 << 10  # that a group fills for several columns, before it places their on values
 
 
 class Pattern(NamedTuple):

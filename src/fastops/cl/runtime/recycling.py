@@ -32,16 +32,20 @@ class Recycler:
     """An allocator. Its queue's commands are in order; for those of others it reads events."""
 
     def __init__(self, queue: cl.CommandQueue, tag: QueueTag) -> None:
-        self.buffers, self._tag = MemoryPool(ImmediateAllocator(queue)), tag
+        # A new buffer is claimed by a command, which crashes NVIDIA's driver behind a user event.
+        self._claiming = cl.CommandQueue(queue.context, queue.device)
+        self.buffers, self._tag = MemoryPool(ImmediateAllocator(self._claiming)), tag
         self._device_bytes = queue.device.global_mem_size
         self._usages: dict[int, Usage] = {}  # by handle, so that they outlast an array
 
     def __call__(self, size: int) -> Any:
         tag = self._tag
         while True:
+            managed = self.buffers.managed_bytes
             buffer: Any = self.buffers.allocate(size)
             usage = self._usages.get(buffer.int_ptr)
-            if usage is None:
+            if usage is None or managed != self.buffers.managed_bytes:
+                self._claiming.finish()
                 usage = self._usages[buffer.int_ptr] = Usage(buffer, [], tag)
             buffer.fastops_usage = usage
             for event in usage.events:
