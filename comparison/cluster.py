@@ -6,6 +6,7 @@ import dask.array as da
 from distributed import Client, LocalCluster, wait
 
 import fastops as fo
+from comparison import timing
 
 if __name__ == "__main__":
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
@@ -17,3 +18,13 @@ if __name__ == "__main__":
             start = time.perf_counter()
             wait(argmax(scores, 0).persist())
             print(f"{name}: {time.perf_counter() - start:.2f} s")
+
+    planes = (
+        da.random.default_rng(0)
+        .integers(0, 9999, (48, 1024, 1024), "i2", chunks=(1, -1, -1))
+        .persist()
+    )
+    times = timing.race({"fastops": fo.argmax(planes, 0).compute, "Dask": planes.argmax(0).compute})
+    print(
+        "In chunks of one plane, on threads:", *(f"{name} {s:.3f} s" for name, s in times.items())
+    )

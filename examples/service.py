@@ -34,7 +34,7 @@ def with_fastops():
         logits = model(items.lookup(ids).values, one_hots)
         scores, actions = fo.argmax(logits, 1, return_values=True)
         best = fo.top_k(scores, min(len(ids), 10)).indices
-        return ids[best], actions[best]
+        return fo.take(ids, best), fo.take(actions, best)
 
     return rank
 

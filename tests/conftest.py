@@ -1,4 +1,6 @@
+import importlib.util
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, Phase, is_hypothesis_test, settings
@@ -8,6 +10,8 @@ import fastops as fo
 pytest.register_assert_rewrite("arrays", "exercise", "guards", "kernel_tour", "processes")
 
 from backends import BACKENDS, Ops  # noqa: E402
+
+collect_ignore = [] if importlib.util.find_spec("pyopencl") else ["cl"]
 
 QUICK_EXAMPLES, LONG_EXAMPLES = 25, 150
 # An OpenCL driver compiles a program for nearly every case, and takes half a second for each.
@@ -59,6 +63,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = quick
 
 
+def pytest_runtest_setup(item):
+    if sys.platform != "linux" and item.get_closest_marker("linux"):
+        pytest.skip("needs Linux's forks, signals, limits or /proc")
+
+
 def pytest_runtest_call(item):
     if is_hypothesis_test(test := getattr(item, "function", None)):
         own = vars(test).setdefault("own_settings", test._hypothesis_internal_use_settings)
@@ -70,11 +79,12 @@ def pytest_runtest_call(item):
 
 @pytest.fixture(scope="session")
 def opencl():
-    """Skips a test where no OpenCL driver works, except in CI, where that is a failure."""
+    """Skips a test where no OpenCL driver works, except in Linux CI, where that is a failure."""
     try:
         fo.to_device(0)
     except fo.BackendError as error:
-        (pytest.fail if "CI" in os.environ else pytest.skip)(str(error))
+        required = "CI" in os.environ and sys.platform == "linux"
+        (pytest.fail if required else pytest.skip)(str(error))
 
 
 @pytest.fixture(scope="session", params=BACKENDS)

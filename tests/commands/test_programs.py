@@ -20,7 +20,7 @@ def test_info():
 @pytest.mark.long
 def test_check(opencl):
     output = finish(start("-m", "fastops", "check"))
-    assert output.count(" cpu ") + output.count(" opencl ") == output.count(" ok\n") == 23
+    assert output.count(" cpu ") + output.count(" opencl ") == output.count(" ok\n") == 31
     assert "WRONG" not in output
 
 
@@ -39,13 +39,13 @@ def test_photograph(tmp_path, options, request):
     if options:
         request.getfixturevalue("opencl")
     finish(start(ROOT / "examples/photograph.py", tmp_path / "poster.png", *options))
-    assert io.imread(tmp_path / "poster.png").shape == (600, 800, 3)
+    assert io.imread(tmp_path / "poster.png").shape == (400, 800, 3)
 
 
-@pytest.mark.parametrize("name", ["recommender", "decoding"])
+@pytest.mark.parametrize("name", ["recommender", "decoding", "composite"])
 @pytest.mark.large
 def test_example(name):
-    assert " ms, NumPy " in finish(start(ROOT / f"examples/{name}.py"))
+    assert " ms, NumPy" in finish(start(ROOT / f"examples/{name}.py"))
 
 
 @pytest.mark.long

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pyopencl.array
 
 import fastops as fo
 
@@ -22,7 +21,7 @@ def device_view(x, queue=None):
     memory = np.asarray(type("Memory", (), {"__array_interface__": interface, "owner": x}))
     whole = fo.to_device(memory, queue)
     layout = {"offset": x.ctypes.data - low, "strides": x.strides, "events": whole.events}
-    return pyopencl.array.Array(whole.queue, x.shape, x.dtype, data=whole.base_data, **layout)
+    return type(whole)(whole.queue, x.shape, x.dtype, data=whole.base_data, **layout)
 
 
 class Ops:
@@ -50,7 +49,7 @@ class Ops:
         def fetch(result):
             if isinstance(result, tuple):
                 return type(result)(*map(fetch, result))
-            if not isinstance(result, pyopencl.array.Array):
+            if not hasattr(result, "base_data"):
                 return result
             out = next((x for x, there in placed.values() if there is result), None)
             there = fo.to_host(result, out=out)

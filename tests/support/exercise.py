@@ -29,6 +29,13 @@ def everything(table=None, **options):
             X[LABELS, :8].reshape(-1, 5, 8).max(1),
         ),
         (fo.top_k(X, 2, **options).values, np.sort(X)[:, :-3:-1]),
+        (fo.copy(X, scale=3, dtype="f2", **options), np.float16(X * 3)),
+        (
+            fo.take_along_axis(X, LABELS[:6000].reshape(600, 10), **options),
+            np.take_along_axis(X, LABELS[:6000].reshape(600, 10), 1),
+        ),
+        (fo.argmax(X, 1, where=X < 0.5, **options), np.where(X < 0.5, X, -1).argmax(1)),
+        (fo.bincount(LABELS, 600, **options), np.bincount(LABELS)),
     ]
     assert all(np.array_equal(actual, expected) for actual, expected in pairs)
     return "right"

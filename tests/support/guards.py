@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import mmap
+import sys
 from unittest import mock
 
 import numpy as np
@@ -13,9 +14,16 @@ from fastops.plan.table import ChangePlan
 from fastops.plan.text import PIECE_BYTES
 
 PADDING = {"key_data": PIECE_BYTES}  # that a kernel may read after an input
+_libc = sys.platform != "win32" and ctypes.CDLL(None)
 
-_mprotect = ctypes.CDLL(None).mprotect
-_mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+def forbid(address, size):
+    page = ctypes.c_void_p(address), ctypes.c_size_t(size)
+    if sys.platform == "win32":
+        no_access, former = 1, ctypes.byref(ctypes.c_uint32())
+        assert ctypes.windll.kernel32.VirtualProtect(*page, no_access, former)
+    else:
+        assert _libc.mprotect(*page, 0) == 0
 
 
 def guarded_copy(x, at_end, padding=0):
@@ -32,7 +40,7 @@ def guarded_copy(x, at_end, padding=0):
     pages = -(-(high - low) // page)
     memory = np.frombuffer(mmap.mmap(-1, (pages + 2) * page), np.uint8)
     for guard in (0, pages + 1):
-        assert _mprotect(memory.ctypes.data + guard * page, page, 0) == 0
+        forbid(memory.ctypes.data + guard * page, page)
     start = (pages + 1) * page - (high - low) if at_end else page
     ctypes.memmove(memory.ctypes.data + start, low, high - low)
     return np.ndarray(x.shape, x.dtype, memory, start + x.ctypes.data - low, x.strides)

@@ -12,10 +12,12 @@ TWO_THREADS = {"NUMBA_NUM_THREADS": 2, "OMP_NUM_THREADS": None}
 
 
 def start(*arguments, through=(), **environment):
-    variables = {**os.environ, "PYTHONPATH": f"{SUPPORT}{os.pathsep}{ROOT}", **environment}
+    path = os.pathsep.join(map(str, filter(None, [SUPPORT, ROOT, os.environ.get("PYTHONPATH")])))
+    variables = {**os.environ, "PYTHONPATH": path, **environment}
     return subprocess.Popen(
         [*through, sys.executable, *map(str, arguments)],
         env={name: str(value) for name, value in variables.items() if value is not None},
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -28,7 +30,7 @@ def finish(process):
     try:
         output, _ = process.communicate(timeout=600)
     except subprocess.TimeoutExpired:
-        os.killpg(process.pid, 9)
+        os.killpg(process.pid, 9) if os.name == "posix" else process.kill()
         raise
     assert process.returncode == 0, f"exit status {process.returncode}\n{output}"
     return output

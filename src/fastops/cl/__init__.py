@@ -9,10 +9,12 @@ import os
 import tempfile
 from pathlib import Path
 
+from fastops.system import files
+
 
 def _avoid_unwritable_caches() -> None:
     """With no writable cache folder, PyOpenCL's first kernel fails and PoCL hides its device."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    folder = Path(files.cache_home())
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

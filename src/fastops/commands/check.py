@@ -44,6 +44,28 @@ def checks() -> Iterator[Check]:
         lambda x: x.transpose(2, 0, 1).copy(),
     )
 
+    yield Check(
+        "copy to scaled float32",
+        (frame,),
+        partial(fo.copy, scale=1 / 255),
+        lambda x: x * np.float32(1 / 255),
+    )
+    yield Check(
+        "bincount of a frame",
+        (frame,),
+        partial(fo.bincount, depth=256),
+        lambda x: np.bincount(x.ravel()),
+    )
+    yield Check(
+        "argmax with a mask",
+        (scores, scores < 0.9),
+        lambda x, where, backend: fo.argmax(x, 0, where=where, backend=backend),
+        lambda x, where: np.where(where, x, -1).argmax(0),
+    )
+    best = scores.argmax(0, keepdims=True)
+    ours, numpy = (partial(module.take_along_axis, axis=0) for module in (fo, np))
+    yield Check("take_along_axis of 21 channels", (scores, best), ours, numpy)
+
     labels, lines = rng.integers(0, 21, (512, 512)), np.eye(21, dtype=np.float32)
     yield Check(
         "one_hot of a label image", (labels,), partial(fo.one_hot, depth=21), lambda i: lines[i]

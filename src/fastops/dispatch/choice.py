@@ -118,11 +118,8 @@ def _on_cpu(plan: Plan, inputs: Inputs, outs: Outs, dtype: DType | None, reason:
         inputs = (*inputs[:-1], inputs[-1].on(None))
     if outs is None or outputs.are_direct(outs, inputs):
         return compute(plan, inputs, outs, dtype)
-    if (
-        len(outs) == 1
-        and outputs.is_apart(outs[0], inputs)
-        and (strided := plan.into(outs[0].strides))
-    ):
+    only: Any = outs[0]
+    if len(outs) == 1 and outputs.is_apart(only, inputs) and (strided := plan.into(only.strides)):
         return compute(strided, inputs, outs, dtype)
     results = compute(plan, inputs, outputs.only_direct(outs, inputs), dtype)
     for i, out in enumerate(outs):

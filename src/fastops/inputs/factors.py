@@ -39,7 +39,8 @@ def along_axis(
     operator: str, shape: Shape, dtype: DType, scale: Any, offset: Any
 ) -> tuple[Any, int | None]:
     """A row of scales and one of offsets, and the axis of `shape` along which they vary."""
-    rows, axes = [], set()
+    rows = []
+    axes: set[int] = set()
     for (name, identity), given in zip(IDENTITIES.items(), (scale, offset), strict=True):
         if type(given) is np.ndarray and given.dtype == dtype:
             row = given

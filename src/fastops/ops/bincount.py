@@ -18,6 +18,7 @@ from fastops.plan.argminmax import Axes
 from fastops.plan.base import INT64
 from fastops.plan.count import OPERATOR, as_depths, plan_count
 from fastops.plan.indices import first_outside
+from fastops.plan.one_hot import are_several
 
 _run = Operator(plan_count).run
 
@@ -66,7 +67,7 @@ def bincount(
         The other axes of `x`, and then an axis for each depth.
     """
     depths, axis = as_depths(depth), arguments.axes(OPERATOR, axis)
-    several = isinstance(depth, Sequence) or getattr(depth, "ndim", 0)
+    several = are_several(depth)
     given: Any = x if several else (x,)
     if not isinstance(given, tuple | list) or len(given) != len(depths):
         raise ValueError(

@@ -69,9 +69,9 @@ def top_k(
     key = array.shape, array.strides, array.dtype, k, axis, mode, backend
     if dtype is None and isinstance(out, tuple) and out:
         dtype = outputs.dtype_in(OPERATOR, out[-1])
-    if dtype is None or (dtype := arguments.dtype_of(OPERATOR, dtype)) == INT64:
+    if dtype is None or (narrow := arguments.dtype_of(OPERATOR, dtype)) == INT64:
         return ValuesIndices(*_run(key, (array,), array.dtype, out))
-    return ValuesIndices(*_with_narrow_indices(key, array, dtype, out))
+    return ValuesIndices(*_with_narrow_indices(key, array, narrow, out))
 
 
 def _with_one_run(x: Any, k: int, axis: Axes) -> tuple[Any, Axes]:

@@ -40,8 +40,12 @@ class OneHotPlan(Plan):
         return replace(self, results=(self.results[0]._replace(zeroed=True),))
 
 
+def are_several(depth: Any) -> bool:
+    return isinstance(depth, Sequence) or bool(getattr(depth, "ndim", 0))
+
+
 def as_depth(operator: str, depth: Any) -> int | Shape:
-    if isinstance(depth, Sequence) or getattr(depth, "ndim", 0):
+    if are_several(depth):
         return tuple([arguments.natural(operator, "depth", one) for one in depth])
     return arguments.natural(operator, "depth", depth)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
 
+from fastops.system import forks
+
 ROOT = "/"
 
 _chosen: int | None = None
@@ -37,7 +39,7 @@ def _forget() -> None:
 
 
 # A worker may be given other cores than its parent's before its first call.
-os.register_at_fork(after_in_child=_forget)
+forks.on_fork(after_in_child=_forget)
 
 
 def _affinity() -> int:

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet
 
@@ -20,6 +21,11 @@ _locks: WeakSet[Any] = WeakSet()
 _registering = threading.RLock()
 _held: list[Any] = []
 _opencl_inherited = False
+
+
+def on_fork(**hooks: Callable[[], object]) -> None:
+    if hasattr(os, "register_at_fork"):  # Windows has no forks
+        os.register_at_fork(**hooks)
 
 
 def _has_loaded(library: str) -> bool:
@@ -65,4 +71,4 @@ def _in_child() -> None:
 # Two modules that loading uses have fork hooks, which must be registered before these. Hooks run
 # in reverse order before a fork, so logging's would hold a lock that loading needs. The executor's,
 # if registered while a fork waits here, would release a lock that it never took.
-os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_in_child)
+on_fork(before=_before, after_in_parent=_after, after_in_child=_in_child)

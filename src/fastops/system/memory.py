@@ -4,15 +4,17 @@ import contextlib
 import ctypes
 import math
 import mmap
+import os
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from numpy._core import multiarray
 
-HUGE_PAGE_BYTES = 2 << 20
+SMALL_PAGE_BYTES, HUGE_PAGE_BYTES = mmap.PAGESIZE, 2 << 20
 CPUS = Path("/sys/devices/system/cpu")
 
-_mincore = ctypes.CDLL(None).mincore
+_mincore: Any = os.name == "posix" and ctypes.CDLL(None).mincore
 
 
 @cache
@@ -25,6 +27,9 @@ def page_bytes() -> int:
 
 
 def is_resident(address: int) -> bool:
+    """False where the system cannot say."""
+    if not _mincore:
+        return False
     status = ctypes.c_uint8()
     _mincore(ctypes.c_void_p(address & -mmap.PAGESIZE), ctypes.c_size_t(1), ctypes.byref(status))
     return bool(status.value & 1)

@@ -1,6 +1,7 @@
 """Holds Python's signal handlers back during work that they must not interrupt or re-enter."""
 
 import ctypes
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,7 +11,7 @@ from typing import Any
 Handler = Callable[[int, FrameType | None], Any]
 
 ACTION_BYTES = 256  # more than any system's `struct sigaction`
-_sigaction = ctypes.CDLL(None).sigaction
+_sigaction: Any = ctypes.CDLL(None).sigaction if os.name == "posix" else lambda *arguments: None
 
 
 @contextmanager

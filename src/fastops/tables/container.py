@@ -1,9 +1,7 @@
 """A file of named sections with a JSON header, as docs/tables.md describes it."""
 
-import contextlib
 import json
 import mmap
-import os
 import struct
 import zlib
 from collections.abc import Iterator
@@ -12,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from fastops.plan.base import DType
+from fastops.system.files import opened, replacing
 
 MAGIC, VERSION = b"\x93FASTOPS", 2
 PREAMBLE = struct.Struct("<8sIII")  # the magic, the version, the header's size and its CRC-32
@@ -71,33 +70,11 @@ def write(path: Any, header: dict[str, Any], sections: dict[str, Any]) -> None:
         places[name] = {"start": end, "dtype": described(array.dtype), "shape": array.shape}
         end += _padded(array.nbytes)
     text = json.dumps(header | {"sections": places, "size": end}).encode()
-    with _replacing(path) as file:
+    with replacing(path) as file:
         file.write(PREAMBLE.pack(MAGIC, VERSION, len(text), zlib.crc32(text)) + text)
         for array in None, *sections.values():
             file.writelines(() if array is None else _pieces(array))
             file.write(bytes(_padded(file.tell()) - file.tell()))
-
-
-@contextlib.contextmanager
-def _replacing(path: Any) -> Iterator[BinaryIO]:
-    """The old file stays whole until the new one is on disk, and after that for whoever maps it."""
-    folder, name = os.path.split(os.path.realpath(os.fsdecode(path)))
-    target, draft = (
-        os.path.join(folder, name),
-        os.path.join(folder, f".{name[:64]}.{os.urandom(4).hex()}.tmp"),
-    )
-    try:
-        with open(draft, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(draft, os.stat(target).st_mode & 0o777)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(draft)
-        raise
 
 
 def read_header(file: BinaryIO) -> dict[str, Any]:
@@ -117,7 +94,7 @@ def read_header(file: BinaryIO) -> dict[str, Any]:
 
 def read(path: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header, and a read-only view of each section. Zeros can be read after each."""
-    with open(path, "rb") as file:
+    with opened(path) as file:
         header, first = read_header(file), _padded(file.tell())
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if len(memory) != first + header["size"]:

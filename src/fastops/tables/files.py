@@ -13,6 +13,7 @@ from fastops.inputs.column import BYTES, DURATIONS, NUMBERS, RECORDS, TEXT, TIME
 from fastops.inputs.text import Run, Text
 from fastops.plan.base import INT64, UINT8
 from fastops.plan.table import BUCKET_BYTES, MAX_KEYS, Hashing, hashing_for
+from fastops.system.files import opened
 from fastops.tables import container, strings, text_keys
 from fastops.tables.container import DamageError
 from fastops.tables.key_types import KeyType
@@ -165,7 +166,7 @@ def load(path: Any) -> tuple[Keys, Values, tuple[str, str]]:
 
 
 def _identity_at(path: str) -> object:
-    with suppress(OSError, DamageError, ValueError), open(path, "rb") as file:
+    with suppress(OSError, DamageError, ValueError), opened(path) as file:
         return container.read_header(file).get("identity")
     return None
 

@@ -35,12 +35,12 @@ def run(
     factors = None if weights is None else _weights(weights, bounds, sum_dtype(values.dtype))
     if offsets is not None:
         bounds, offsets = as_indices(OPERATOR, "offsets", offsets)
-    key = *_layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode
+    key: Any = *_layout(keys), hashing, _layout(values), _layout(bounds), _layout(factors), mode
     inputs = keys, values, *[array for array in (bounds, factors) if array is not None], *buckets
     try:
         if dtype is None or (dtype := dtype_of(OPERATOR, dtype)) == values.dtype:
             return _run((*key, False, backend), inputs, values.dtype, out)
-        held = plan_pooled(*key, True).results[0].dtype
+        held = plan_pooled(*(*key, True)).results[0].dtype
         if dtype == held:
             return _run((*key, True, backend), inputs, dtype, out)
         sums = _run((*key, True, backend), inputs, held, None)

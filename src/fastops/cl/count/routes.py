@@ -1,5 +1,6 @@
 """The routes of bincount."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,8 +72,10 @@ def _kernel(
     parts = -(-length // lines)
     writes = bool(counters) and parts == 1
     rank = max(len(x.window) for x, *_ in plan.labels)  # a struct's windows have one length
-    alike = [(x._replace(window=padded(x.window, rank)), *rest) for x, *rest in plan.labels]
-    sources = [Labels(reader(x), depth, wrap) for x, depth, wrap in alike]
+    sources: list[Any] = [
+        Labels(reader(x._replace(window=padded(x.window, rank))), depth, wrap)
+        for x, depth, wrap in plan.labels
+    ]
     sources += sources[:1] * (MAX_ARRAYS - len(sources))
     grid = map(divisor, (inners, lines, parts, inner_tiles))
     arguments = Count(*sources, plan.outer, plan.length, plan.inner, plan.classes, outers, *grid)  # type: ignore[call-arg]
@@ -136,5 +139,5 @@ ROUTES = (
         pays_if(always),
         lambda plan, device, offsets: _launch(plan, device, offsets, _local_counters(device)),
     ),
-    Route("count.global", always, general, lambda *call: _launch(*call, counters=0)),
+    Route("count.global", always, general, partial(_launch, counters=0)),
 )

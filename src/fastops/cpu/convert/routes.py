@@ -157,7 +157,9 @@ def _tiles(plan: ConvertPlan) -> Job:
         walk(window, cuts),
         walk(places, cuts),
         plan.view.offset,
-        *tile,  # type: ignore[arg-type]
+        tile[0],
+        tile[1],
+        tile[2],
         outer,
         length,
         copy.inner_copy(read, old) if reads else NO_STEP,

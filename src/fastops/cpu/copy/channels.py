@@ -51,9 +51,9 @@ def channels(width: int) -> Callable[..., int]:
             source = arrays.x + a.offset + tile.source - back * a.run.source
             target = arrays.result + a.result_offset + tile.target - back * a.run.target
             for _ in range(rows):
-                if a.count == 3:
+                if a.planes == 3:
                     three(a, target, source, (pixels + back) * width)
-                elif a.count == 4:
+                elif a.planes == 4:
                     four(a, target, source, (pixels + back) * width)
                 else:
                     two(a, target, source, (pixels + back) * width)

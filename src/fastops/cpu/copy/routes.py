@@ -129,7 +129,7 @@ class Channels(NamedTuple):
     result_offset: int
     run: Axis  # from one pixel to the next
     row: Axis
-    count: int
+    planes: int
     step: int  # from one plane to the next
     zips: int  # whether x has the planes
 

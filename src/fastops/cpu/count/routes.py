@@ -89,7 +89,7 @@ def _count(plan: CountPlan, width: int, tile: tuple[int, int, int], **own: Any) 
         )
         for x, depth, wrap in plan.labels
     ]
-    fields = {
+    fields: dict[str, Any] = {
         "converter": converter(plan.conversion_from(INT32), Channels(), 0),
         "walk": walk(window, list(map(Cut, (1, 2, 0), (tile[1], tile[0], tile[2])))),
         "sources": attachable(*sources),

@@ -102,7 +102,7 @@ def planes_job(plan: GatherPlan) -> Job:
             Axis(bands, part * first.source, part * first.target),
             first._replace(extent=part),
         )
-    *outer, last = first, *others
+    *outer, last = [first, *others]
     block = even_block(last.extent, PICKED_BYTES // plan.item, VECTOR_BYTES)
     tiles = walk((*outer, last), [Cut(-1, block)])
     arguments = Planes(reader(rows.indices, 2), tiles, band, along.step, rows.limit, rows.wrap)

@@ -2,17 +2,17 @@
 
 import hashlib
 import importlib.util
-import mmap
 import pkgutil
 import sys
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from types import CodeType
 from typing import Any
 
 import llvmlite
 
 from fastops.cpu.compiler import target
+from fastops.system.memory import SMALL_PAGE_BYTES
 from fastops.version import __version__
 
 # The kernels, and every module from which they take a constant or a record.
@@ -20,8 +20,8 @@ PACKAGES = "fastops.cpu", "fastops.plan"
 
 
 def digest() -> str:
-    python = sys.implementation.cache_tag, sys.abiflags, object.__basicsize__
-    machine = target.TRIPLE, target.CPU_NAME, target.FEATURES, mmap.PAGESIZE
+    python = sys.implementation.cache_tag, EXTENSION_SUFFIXES, object.__basicsize__
+    machine = target.TRIPLE, target.CPU_NAME, target.FEATURES, SMALL_PAGE_BYTES
     modules = [module for package in PACKAGES for module in _modules_in(_spec(package))]
     code = sorted((module.name, _code_of(module)) for module in modules)
     facts = __version__, llvmlite.__version__, _numba_version(), python, machine

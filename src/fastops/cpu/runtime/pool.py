@@ -5,10 +5,9 @@ forked workers, and each of its loops waits for every thread, however busy the h
 """
 
 import ctypes
-import os
 
 from fastops.cpu.runtime.library import Kernel, forever, publish
-from fastops.system import loading
+from fastops.system import forks, loading
 
 MAX_TEAM = 256
 
@@ -49,4 +48,4 @@ def driver() -> int:
 
 
 # A child has none of its parent's threads, and starts its own.
-os.register_at_fork(after_in_child=lambda: ctypes.memset(state, 0, len(state)))
+forks.on_fork(after_in_child=lambda: ctypes.memset(state, 0, len(state)))

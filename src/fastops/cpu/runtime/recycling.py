@@ -7,8 +7,6 @@ This is a NumPy allocator (NEP 49), so results are ordinary arrays that own thei
 import contextvars
 import ctypes
 import math
-import mmap
-import os
 import time
 from collections.abc import Callable
 from ctypes import PYFUNCTYPE, c_char_p, c_int64, c_void_p, py_object, pythonapi
@@ -20,9 +18,10 @@ from numpy._core import multiarray
 from fastops.cpu.runtime.library import Kernel, forever
 from fastops.cpu.runtime.native import capsule_pointer, numpy_api
 from fastops.plan.base import DType, Shape
+from fastops.system import forks, memory
 
 # glibc reuses smaller blocks by itself. It maps fresh pages for one that rounds up to 32 MiB.
-FRESH_BYTES = (32 << 20) - 2 * mmap.PAGESIZE
+FRESH_BYTES = (32 << 20) - 2 * memory.SMALL_PAGE_BYTES
 # It also gives its heap back when two blocks of half that are dropped together, as a pair is.
 MIN_SPARE_BYTES = FRESH_BYTES // 2
 # The one spare block is what recycling can add to a program's peak.
@@ -100,4 +99,4 @@ def _context() -> contextvars.Context:
     return context
 
 
-os.register_at_fork(after_in_child=_stop_keeping)  # the child has no thread that would
+forks.on_fork(after_in_child=_stop_keeping)  # the child has no thread that would

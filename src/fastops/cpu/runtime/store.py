@@ -13,6 +13,7 @@ from pathlib import Path
 
 from fastops.cpu.compiler import target
 from fastops.cpu.runtime import identity
+from fastops.system import files
 
 PACKAGE = Path(__file__).parents[2]
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -24,10 +25,9 @@ def _folders() -> list[Path]:
     name = f"{target.CPU_NAME}-{IDENTITY}"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "fastops", name)]
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     # A frozen program may be unpacked into a new folder for each run.
     beside = [] if getattr(sys, "frozen", False) else [PACKAGE / "__pycache__" / name]
-    return [*beside, Path(home, "fastops", name)]
+    return [*beside, Path(files.cache_home(), "fastops", name)]
 
 
 FOLDERS = _folders()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from mmap import PAGESIZE
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from fastops.plan.routes import Route, Routes, always
 from fastops.plan.top_k import TopKPlan
 from fastops.plan.window import Axis, even_block, padded, size, span
 from fastops.system import cores
+from fastops.system.memory import SMALL_PAGE_BYTES
 
 MAX_BLOCK_BYTES = 8192
 TILE_BYTES = 64 << 10
@@ -138,7 +138,7 @@ def _has_columns(plan: TopKPlan) -> bool:
 
 
 def _rows_cost(plan: TopKPlan, length: int) -> float:
-    far = FAR_COST * min(2 * abs(plan.run.source) / PAGESIZE, 1)
+    far = FAR_COST * min(2 * abs(plan.run.source) / SMALL_PAGE_BYTES, 1)
     return 150 + 50 * plan.k + length * (read_cost(plan.run, plan.ordering) + far)
 
 
