@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 from unittest import mock
 
 from fastops.dispatch import shortcuts
 from fastops.plan import routes
 
-ENGINES = {"cpu": "fastops.cpu.engine", "opencl": "fastops.cl.engine"}
+ENGINES = {"cpu": "fastops.cpu.engine"}
+if find_spec("pyopencl"):
+    ENGINES["opencl"] = "fastops.cl.engine"
 
 
 class DoesNotApplyError(Exception):

@@ -311,3 +311,18 @@ def test_a_cluster_of_two_processes(tmp_path):
     assert "sums 1000.0 1000\n" in output and output.count("shifted 9 10\n") == 2
     assert "builds 1\n" in output and "right True\n" in output
     assert "top True 0.0 0.0 0.0\n" in output
+
+
+def test_a_lazy_take_keeps_its_default_as_it_was():
+    x, default = np.ones((2, 3), "f4"), np.float32([7, 7, 7])
+    lazy = fo.take(x, da.from_array(np.array([9])), 0, default=default)
+    default[:] = 8
+    assert computed(lazy).tolist() == [[7, 7, 7]]
+    unknown = da.from_array(x, 1)[da.arange(2, chunks=1) >= 0].T
+    lazy = fo.take(unknown, da.from_array(np.array([0, 9])), 0, default=0)
+    assert lazy.compute(scheduler="synchronous").tolist() == [[1, 1], [0, 0]]
+
+
+def test_a_masked_array_beside_a_lazy_mask():
+    x = np.ma.array([5, 9, 7, 6], mask=[0, 1, 0, 0])
+    assert computed(fo.nanargmax(x, where=da.arange(4, chunks=3) != 2)) == 3

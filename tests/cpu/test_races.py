@@ -10,6 +10,8 @@ import pytest
 
 import fastops as fo
 
+pytestmark = pytest.mark.linux
+
 DISTURBED_ROUNDS = 500
 UNWRITTEN = -7
 

@@ -6,6 +6,8 @@ import pytest
 
 from processes import TWO_THREADS, finish, run, start
 
+pytestmark = pytest.mark.linux
+
 PRELUDE = """
 import ctypes, os, sys, time, numpy as np, fastops as fo
 from fastops.cpu.runtime import pool

@@ -137,6 +137,7 @@ def test_factors_that_change_between_calls():
         ({"offset": np.ones(2)}, ValueError, "must broadcast"),
         ({"scale": np.ones((1, 1, 1))}, ValueError, "must broadcast"),
         ({"scale": "big"}, ValueError, "scale='big'"),
+        ({"offset": [1, None, 2]}, ValueError, "real numbers"),
         ({"dtype": "c8"}, TypeError, "complex64"),
         ({"dtype": "no such"}, TypeError, "must name"),
     ],

@@ -161,6 +161,9 @@ def test_columns_match_scikit_learn(ops):
 def test_errors_with_several_depths(ops):
     with pytest.raises(IndexError, match=r"indices\[1, 0\] is 2"):
         ops.one_hot(np.array([[1, 4], [2, 0]]), [2, 5], out_of_range="raise")
+    assert ops.one_hot([[0, 1]], {"a": 1, "b": 2}.values()).tolist() == [[1, 0, 1]]
+    with pytest.raises(TypeError, match="integer"):
+        ops.one_hot([[0, 1]], b"ab")
     for shape, axis in ((4, 3), -1), ((4, 2), 0), ((), -1):
         with pytest.raises(ValueError, match="several depths"):
             ops.one_hot(np.zeros(shape, int), [2, 5], axis=axis)

@@ -24,8 +24,8 @@ def checked(operator: str, x: Any, out: Any) -> Any:
 def as_lazy(operator: str, name: str, x: Any, out: Any = None) -> Any:
     """For an argument beside a lazy one. A host array becomes one chunk."""
     if not is_lazy(x):
-        x = as_moved(operator, name, x)
-        if type(x) is not np.ndarray:
+        x = x if isinstance(x, np.ma.MaskedArray) else as_moved(operator, name, x)
+        if not isinstance(x, np.ndarray):
             raise TypeError(f"{operator}: beside a Dask array, {name} must be on the host")
         x = da.from_array(x, -1)
     return checked(operator, x, out)
@@ -34,6 +34,11 @@ def as_lazy(operator: str, name: str, x: Any, out: Any = None) -> Any:
 def sample(x: Any, shape: Any = None) -> Any:
     """Stands in for a block, to check the arguments now and to learn the result's dtype."""
     return np.broadcast_to(np.zeros((), x.dtype), (0,) * max(x.ndim, 1) if shape is None else shape)
+
+
+def known_shape(x: Any) -> tuple[int, ...]:
+    """With -1 for a length that is unknown."""
+    return tuple(-1 if np.isnan(n) else n for n in x.shape)
 
 
 def known_extents(operator: str, x: Any, axes: Sequence[int]) -> tuple[int, ...]:

@@ -11,11 +11,13 @@ import numpy as np
 from fastops.dask import arrays
 from fastops.plan.argminmax import Axes
 from fastops.plan.count import OPERATOR, counted_axes
+from fastops.plan.one_hot import result_shape
 
 
 def one_hot(encode: Callable[..., Any], indices: Any, depth: Any, axis: Any, out: Any) -> Any:
     indices = arrays.checked("one_hot", indices, out)
     if isinstance(depth, tuple) and indices.ndim:
+        result_shape(arrays.known_shape(indices), depth, axis)
         indices = indices.rechunk({indices.ndim - 1: -1})
         sample = encode(arrays.sample(indices, (0, indices.shape[-1])))
         chunks = *indices.chunks[:-1], sample.shape[1:]
@@ -40,6 +42,8 @@ def bincount(run: Callable[..., Any], labels: Any, axis: Axes, dtype: Any, out: 
     axes = tuple(counted_axes(axis, first.ndim))
     # Where the length is unknown, it is checked as the most that a float64 counts.
     most = math.prod(first.shape[i] for i in axes)
+    if math.isnan(most) and dtype.itemsize < 8 and dtype.kind != "b":
+        arrays.known_extents(OPERATOR, first, axes)
     most = 2**53 if math.isnan(most) else most
     sample = run(tuple(arrays.sample(x, (0, most)) for x in labels), axis=1, dtype=dtype)
     own, classes = tuple(range(first.ndim)), range(first.ndim, first.ndim + len(labels))

@@ -75,11 +75,7 @@ def search(
     keepdims: Any, dtype: Any, ties: Any, return_values: Any, where: Any, fill: Any, out: Any,
     backend: Any,
 ) -> Any:  # fmt: skip
-    x = (
-        arrays.checked(operator, x, out)
-        if arguments.is_lazy(x)
-        else arrays.as_lazy(operator, "x", x, out)
-    )
+    x = arrays.as_lazy(operator, "x", x, out)
     axes = tuple(reduced_axes(operator, x.shape, axis))
     extents = arrays.known_extents(operator, x, axes)
     empty = arrays.sample(x, (0, *extents))
@@ -101,7 +97,7 @@ def search(
 
     first = partial(_candidates, best, axes, extents)
     winners = _merged(x, axes, first, partial(_best_of, best, gather, len(axes) > 1), mask)
-    indices = winners.map_blocks(partial(_settled, best, dtype, fill), meta=indices_meta)
+    indices = winners.map_blocks(partial(_settled, best, axis, dtype, fill), meta=indices_meta)
     values = winners.map_blocks(_field, "values", meta=winners._meta)
     results = [part if keepdims else part.squeeze(axes) for part in (values, indices)]
     return results if return_values else results[1]
@@ -110,14 +106,14 @@ def search(
 def _aligned(operator: str, where: Any, x: Any) -> Any:
     """In the chunks of x, except along axes where it is broadcast."""
     mask = arrays.as_lazy(operator, "where", where)
-    mask_strides(operator, _comparable(x.shape), _comparable(mask.shape), mask.shape, mask.dtype)
+    if not arguments.is_lazy(where):
+        arrays.known_extents(
+            operator, x, [-1 - i for i, n in enumerate(mask.shape[::-1][: x.ndim]) if n > 1]
+        )
+    mask_strides(operator, arrays.known_shape(x), arrays.known_shape(mask), mask.shape, mask.dtype)
     mask = mask[(None,) * (x.ndim - mask.ndim)]
     chunks = tuple((1,) if n == 1 else c for n, c in zip(mask.shape, x.chunks, strict=True))
     return mask if chunks == mask.chunks else mask.rechunk(chunks)
-
-
-def _comparable(shape: Any) -> Shape:
-    return tuple(-1 if np.isnan(n) else n for n in shape)
 
 
 def _candidates(
@@ -151,12 +147,12 @@ def _best_of(best: Any, gather: Any, interleaved: bool, parts: list[Candidates])
     return Candidates(values[0], np.asarray(gather(indices, which, 0, default=-1)[0]))
 
 
-def _settled(best: Any, dtype: DType, fill: Any, winners: Candidates) -> Any:
+def _settled(best: Any, axis: Any, dtype: DType, fill: Any, winners: Candidates) -> Any:
     """The operator on each winner alone gives 0, or applies the rule for a slice with none."""
     found, indices = winners.indices >= 0, winners.indices.astype(dtype)
     if found.all():
         return indices
-    return np.where(found, indices, best(winners.values, found, (), dtype, fill, False))
+    return np.where(found, indices, best(winners.values, found, axis, dtype, fill, False))
 
 
 def _field(winners: Candidates, name: str) -> Any:

@@ -9,17 +9,20 @@ import dask.array as da
 import numpy as np
 
 from fastops.dask import arrays
+from fastops.inputs.fills import exact
 from fastops.plan.gather import take_shape
 
 
 def take(run: Callable[..., Any], x: Any, indices: Any, axis: Any, default: Any, out: Any) -> Any:
     """Each block of the result meets the chunks along the axis one after the other."""
     indices, x = arrays.checked("take", indices, out), arrays.as_lazy("take", "x", x)
-    _, axis = take_shape((1,) * x.ndim, (1,) * indices.ndim, axis)
-    if default is not None:
-        x = x.rechunk(dict.fromkeys(range(axis + 1, x.ndim), -1))  # as a default's row is
+    _, axis = take_shape(arrays.known_shape(x), (), axis, True)
     row = [0 if np.isnan(n) else n for n in x.shape[axis:]]
     sample = run(arrays.sample(x, row), arrays.sample(indices, (0,)), 0, default=default)
+    if default is not None:
+        default = np.array(exact("take", "default", default, sample.dtype))  # as it is now
+        if default.ndim:
+            x = x.rechunk(dict.fromkeys(range(axis + 1, x.ndim), -1))
     own, others = range(x.ndim), range(x.ndim, x.ndim + indices.ndim)
     axes = (*own[:axis], *others, *own[axis + 1 :])
 

@@ -1,11 +1,13 @@
 """Turns `scale` and `offset` into the operand that converting kernels read."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from fastops.inputs.fills import cache_key, exact
+from fastops.inputs.fills import cache_key, exact, read_fill
+from fastops.plan.arguments import show
 from fastops.plan.base import DType, Shape, remember
 from fastops.plan.conversion import MAX_LANES, MAX_TABLED, Channels
 
@@ -35,6 +37,14 @@ def _key(given: Any) -> object:
     return (given.shape, given.dtype, given.tobytes()) if plain else None
 
 
+def _numbers(operator: str, name: str, given: Any, dtype: DType) -> Any:
+    column = read_fill(operator, name, given)
+    if column.nulls is None:
+        with suppress(ValueError):
+            return exact(operator, name, column, dtype)
+    raise ValueError(f"{operator}: {name}={show(given)} must be real numbers that {dtype} holds")
+
+
 def along_axis(
     operator: str, shape: Shape, dtype: DType, scale: Any, offset: Any
 ) -> tuple[Any, int | None]:
@@ -45,7 +55,7 @@ def along_axis(
         if type(given) is np.ndarray and given.dtype == dtype:
             row = given
         else:
-            row = exact(operator, name, identity if given is None else given, dtype)
+            row = _numbers(operator, name, identity if given is None else given, dtype)
         varying = {i: n for i, n in enumerate(row.shape, len(shape) - row.ndim) if n != 1}
         if row.ndim > len(shape) or any(shape[i] != n for i, n in varying.items()):
             raise ValueError(

@@ -80,15 +80,14 @@ class _Reader:
 
     def _array(self, array: Any) -> Column:
         is_masked = hasattr(type(array), "mask")
-        if is_masked and self.masks and self.depth == 1 and array.dtype.kind not in "OT":
-            return of_array(np.asarray(array))._replace(
-                hidden=array.mask if array.mask.ndim or array.mask else None
-            )
+        if is_masked and self.masks and self.depth == 1:
+            hidden = array.mask if array.mask.ndim or array.mask else None
+            return self._array(np.asarray(array))._replace(hidden=hidden)
         if is_masked and np.asarray(array.mask).tobytes().strip(b"\0"):
             raise RefusalError(
                 TypeError,
                 f"{'holds' if self.depth > 1 else 'is'} a masked array, whose mask would be "
-                "dropped; pass its .filled(fill_value), or search it with nanargmax or nanargmin",
+                "dropped; pass its .filled(fill_value), or as x to nanargmax or nanargmin",
             )
         array = np.asarray(array)
         if array.dtype.kind not in "OT":

@@ -82,7 +82,11 @@ def bincount(
             blocks = partial(bincount, depth=depths, out_of_range=out_of_range, backend=backend)
             return lazy.operators().bincount(blocks, given, axis, dtype, out)
         labels, given = zip(
-            *[as_indices(OPERATOR, "x", one, labels=True) for one in given], strict=True
+            *[
+                as_indices(OPERATOR, _name(i, depths), one, labels=True)
+                for i, one in enumerate(given)
+            ],
+            strict=True,
         )
     if several and len(shapes := {one.shape for one in labels}) > 1:
         raise ValueError(f"{OPERATOR}: x has the shapes {sorted(shapes)}; they must be equal")
@@ -99,6 +103,10 @@ def bincount(
     i = outside.index(max(outside))
     bad, limit = hosted[i], depths[i]
     raise IndexError(
-        f"{OPERATOR}: {first_outside(bad, 0, limit, f'x[{i}]' if several else 'x')}; "
+        f"{OPERATOR}: {first_outside(bad, 0, limit, _name(i, depths))}; "
         f"out_of_range='raise' allows only [0, {limit})"
     )
+
+
+def _name(position: int, depths: tuple[int, ...]) -> str:
+    return f"x[{position}]" if depths[1:] else "x"

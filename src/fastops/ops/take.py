@@ -75,6 +75,8 @@ def take(
             return lazy.operators().take(blocks, x, indices, axis, default, out)
         rows, indices = as_indices("take", "indices", indices)
     if type(data) is not ndarray or data.dtype.hasobject:
+        if is_lazy(x):
+            raise TypeError("take: x is a Dask array; pass the indices as one too")
         data = as_moved("take", "x", x)
     new = data.dtype if dtype is None else dtype_of("take", dtype)
     inputs: tuple[Any, ...] = rows, data

@@ -75,7 +75,9 @@ def _check_dtype(dtype: DType, most: int) -> None:
     if dtype.kind in "iu":
         limit = 256**dtype.itemsize // (2 if dtype.kind == "i" else 1) - 1
     elif (limit := most if dtype.kind == "b" else EXACT_UP_TO.get(dtype.name, -1)) < 0:
-        raise TypeError(f"{OPERATOR}: dtype is {dtype}; it must be bool, an integer or a float")
+        raise TypeError(
+            f"{OPERATOR}: dtype is {dtype}; it must be bool, an integer, or float16 to float64"
+        )
     if most > limit:
         raise ValueError(
             f"{OPERATOR}: dtype {dtype} cannot hold every count up to {most} exactly; "

@@ -1,7 +1,7 @@
 """Plans for one_hot."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Set, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -41,7 +41,8 @@ class OneHotPlan(Plan):
 
 
 def are_several(depth: Any) -> bool:
-    return isinstance(depth, Sequence) or bool(getattr(depth, "ndim", 0))
+    is_ordered = isinstance(depth, Sized) and not isinstance(depth, bytes | str | Set | Mapping)
+    return is_ordered and getattr(depth, "ndim", 1) > 0
 
 
 def as_depth(operator: str, depth: Any) -> int | Shape:

@@ -40,10 +40,11 @@ def run(
     try:
         if dtype is None or (dtype := dtype_of(OPERATOR, dtype)) == values.dtype:
             return _run((*key, False, backend), inputs, values.dtype, out)
-        held = plan_pooled(*(*key, True)).results[0].dtype
+        key = *key, True
+        held = plan_pooled(*key).results[0].dtype
         if dtype == held:
-            return _run((*key, True, backend), inputs, dtype, out)
-        sums = _run((*key, True, backend), inputs, held, None)
+            return _run((*key, backend), inputs, dtype, out)
+        sums = _run((*key, backend), inputs, held, None)
         return steps.converted(OPERATOR, sums, held, dtype, out)
     except BadDataError:
         raise ValueError(

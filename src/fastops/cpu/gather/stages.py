@@ -21,7 +21,7 @@ from fastops.cpu.shared.resolver import (
 from fastops.cpu.shared.tiles import Cut, Walk, walk
 from fastops.plan.conversion import Channels, Conversion
 from fastops.plan.gather import GatherPlan
-from fastops.plan.window import Axis, even_block
+from fastops.plan.window import Axis, Window, even_block
 
 STAGED_LENGTH = 32  # a shorter item would leave most of a converter's lanes idle
 
@@ -94,7 +94,8 @@ def planes_cost(plan: GatherPlan) -> float:
 
 def planes_job(plan: GatherPlan) -> Job:
     along: Any = plan.rows.along
-    rows, (first, *others), band = plan.rows, along.starts, Axis(1, 0, 0)
+    starts: Window = along.starts
+    rows, (first, *others), band = plan.rows, starts, Axis(1, 0, 0)
     bands, repeats, _ = rows.indices.window[0]
     part, rest = divmod(first.extent, bands)
     if not (repeats or rest) and (others or part >= VECTOR_BYTES):
@@ -102,9 +103,9 @@ def planes_job(plan: GatherPlan) -> Job:
             Axis(bands, part * first.source, part * first.target),
             first._replace(extent=part),
         )
-    *outer, last = [first, *others]
-    block = even_block(last.extent, PICKED_BYTES // plan.item, VECTOR_BYTES)
-    tiles = walk((*outer, last), [Cut(-1, block)])
+    window = (first, *others)
+    block = even_block(window[-1].extent, PICKED_BYTES // plan.item, VECTOR_BYTES)
+    tiles = walk(window, [Cut(-1, block)])
     arguments = Planes(reader(rows.indices, 2), tiles, band, along.step, rows.limit, rows.wrap)
     work = plan.largest_bytes * (rows.limit + 1)
     return Job(PLANES.address(plan.item), Arrays, arguments, tiles.tiles, work)
