@@ -175,9 +175,9 @@ def test_two_builds_keep_their_own_kernels(tmp_path, form):
 @pytest.mark.parametrize(
     "change",
     [
-        "sys.abiflags += 't'",
+        "identity.EXTENSION_SUFFIXES[0] += 't'",
         "sys.implementation.cache_tag += 'x'",
-        "mmap.PAGESIZE *= 4",
+        "identity.SMALL_PAGE_BYTES *= 4",
         "llvmlite.__version__ = '0'",
         "sys.path.insert(0, other_numba)",
     ],
@@ -187,7 +187,7 @@ def test_another_platform_has_another_identity(tmp_path, change):
     for name in "__init__.py", "_version.py":
         (tmp_path / "numba" / name).write_text("version = '0'")
     code = f"""
-        import llvmlite, mmap, sys
+        import llvmlite, sys
         from fastops.cpu.runtime import identity
         before, other_numba = identity.digest(), {str(tmp_path)!r}
         {change}

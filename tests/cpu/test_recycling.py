@@ -94,6 +94,7 @@ def test_threads_never_share_a_block(busy):
         assert all(pool.map(lambda value: (filled(value) == value).all(), range(40)))
 
 
+@pytest.mark.linux
 def test_a_forked_child_keeps_nothing_of_its_parent(busy):
     def child():
         assert not recycling.spare_bytes()

@@ -90,6 +90,7 @@ def test_one_hots(ops, rng, case, dtype, offset):
     fills(lambda out: ops.one_hot(indices, depth, out=out, **options), expected, offset)
 
 
+@pytest.mark.linux
 def test_only_large_results_in_touched_pages_stream(monkeypatch):
     launched = []
     monkeypatch.setattr(system, "cache_bytes", lambda: 16 << 20)

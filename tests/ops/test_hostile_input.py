@@ -80,6 +80,7 @@ def test_junk_in_several_arguments(call, data):
     )
 
 
+@pytest.mark.linux
 def test_a_result_too_large_for_memory():
     code = """
         import resource, numpy as np, pytest, fastops as fo

@@ -20,6 +20,7 @@ def test_the_environment_limits_the_default(setting):
     assert run(COUNT, **UNSET | setting).strip() == "1"
 
 
+@pytest.mark.linux
 def test_affinity_limits_the_default():
     cpu = min(os.sched_getaffinity(0))
     assert run(f"import os; os.sched_setaffinity(0, [{cpu}]); {COUNT}", **UNSET).strip() == "1"

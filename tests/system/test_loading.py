@@ -62,6 +62,7 @@ def test_interrupts_leave_the_library_usable(first_call):
 
 
 @pytest.mark.long
+@pytest.mark.linux
 def test_a_signal_handler_may_call_during_the_first_load(first_call):
     code = """
         answers = []
@@ -71,6 +72,7 @@ def test_a_signal_handler_may_call_during_the_first_load(first_call):
     assert first_call(signalling("SIGUSR1") + code).split() == [str(2**20 - 1)] * 2
 
 
+@pytest.mark.linux
 def test_every_deferred_handler_runs_though_one_raises():
     ran = []
 
@@ -91,6 +93,7 @@ def test_every_deferred_handler_runs_though_one_raises():
         list(map(signal.signal, numbers, former))
 
 
+@pytest.mark.linux
 def test_loading_keeps_a_handler_that_a_c_library_installed():
     code = """
         import faulthandler, signal, fastops as fo
@@ -123,6 +126,7 @@ def test_parallel_calls_without_asserts(flag):
         assert int(finish(start(flag, "-c", code, **TWO_THREADS))) == 2**20 - 1
 
 
+@pytest.mark.linux
 def test_denied_executable_memory():
     set_mdwe, get_mdwe, refuse_exec_gain = 65, 66, 1
     if ctypes.CDLL(None).prctl(get_mdwe, *[ctypes.c_ulong(0)] * 4) < 0:
@@ -145,6 +149,7 @@ def test_denied_executable_memory():
         ("top_k", "np.zeros((n, 2**22))", "fo.top_k(x, 2**22, out=out)"),
     ],
 )
+@pytest.mark.linux
 def test_a_kernel_without_memory(operator, make, call):
     """One row stays on the calling thread, and two are shared out."""
     code = f"""

@@ -1,10 +1,13 @@
 """Forks and threads, each in a process of its own."""
 
+import multiprocessing
+
 import pytest
 
 from processes import TWO_THREADS, run
 
 
+@pytest.mark.linux
 def test_fork_after_a_parallel_call():
     code = """
         import exercise
@@ -28,7 +31,7 @@ def test_sixteen_threads_from_a_cold_cache(tmp_path):
     assert output.split() == ["right"]
 
 
-@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_multiprocessing_after_a_parallel_call(method):
     code = f"""
         import multiprocessing, exercise
@@ -44,6 +47,7 @@ def test_multiprocessing_after_a_parallel_call(method):
 
 
 @pytest.mark.long
+@pytest.mark.linux
 def test_fork_while_another_thread_compiles_and_calls(tmp_path):
     code = """
         import threading, time, exercise
@@ -63,6 +67,7 @@ def test_fork_while_another_thread_compiles_and_calls(tmp_path):
     assert "Traceback" not in run(code, NUMBA_CACHE_DIR=tmp_path, **TWO_THREADS)
 
 
+@pytest.mark.linux
 def test_fork_while_loading_meets_other_fork_hooks():
     code = """
         import threading, time, fastops, logging, exercise
@@ -82,6 +87,7 @@ def test_fork_while_loading_meets_other_fork_hooks():
 
 
 @pytest.mark.parametrize("imported", ["import fastops", "pass"])
+@pytest.mark.linux
 def test_fork_after_another_library_used_openmp(imported):
     """PyTorch does this to GNU OpenMP. An OpenMP loop in the child would wait forever."""
     code = f"""
@@ -104,6 +110,7 @@ def test_fork_after_another_library_used_openmp(imported):
         "import pyopencl.array; there = pyopencl.array.zeros(pyopencl.CommandQueue(pyopencl.create_some_context(False)), 0, 'f4')",
     ],
 )
+@pytest.mark.linux
 def test_fork_after_opencl_started(opencl, start):
     code = f"""
         import pytest, fastops as fo, exercise
@@ -121,6 +128,7 @@ def test_fork_after_opencl_started(opencl, start):
     assert run(code).split()[-1] == "right"
 
 
+@pytest.mark.linux
 def test_pytorch_keeps_its_threads_and_its_workers_get_right_results():
     pytest.importorskip("torch")
     code = """

@@ -129,6 +129,7 @@ def test_a_reader_written_from_the_manual(path):
     assert row_of(2) == -1
 
 
+@pytest.mark.linux
 def test_saving_again_leaves_open_tables_and_permissions(path):
     old = saved(fo.HashTable([1], [1.5]), path)
     path.chmod(0o640)
@@ -141,6 +142,7 @@ def test_saving_again_leaves_open_tables_and_permissions(path):
 
 
 @pytest.mark.parametrize("fate", ["killed", "out of space"])
+@pytest.mark.linux
 def test_a_save_that_fails_leaves_the_old_file(path, fate):
     fo.HashTable([1], [1.5]).save(path)
     before = path.read_bytes()
@@ -176,6 +178,7 @@ def test_files_that_are_refused(path):
         fo.HashTable.load(path.with_name("none"))
 
 
+@pytest.mark.linux
 def test_damaged_files_never_crash_or_hang(tmp_path, request):
     rounds = 15 * request.config.examples(None)
     output = finish(start(Path(__file__).with_name("fuzz_files.py"), tmp_path, rounds))
@@ -191,6 +194,7 @@ class Named(fo.HashTable):
     pass
 
 
+@pytest.mark.linux
 def test_a_loaded_table_travels_as_a_reference(path):
     fo.HashTable(np.arange(9000), np.arange(9000)).save(path)
     table = Named.load(path)
@@ -206,7 +210,7 @@ def test_a_loaded_table_travels_as_a_reference(path):
         found_in(pickle.loads(message))
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/smaps"), reason="needs Linux's account of pages")
+@pytest.mark.linux
 def test_eight_workers_share_the_pages(path):
     fo.HashTable(np.arange(500_000), np.ones((500_000, 4))).save(path)
     code = f"""

@@ -93,7 +93,8 @@ def test_a_table_that_churns_is_like_a_new_one():
         new, old = keys[start + 100_000 : start + 120_001], keys[start : start + 20_000]
         table.insert(new, new)
         assert table.remove(old).all()
-    assert table.nbytes == size and overflowing(table) < 0.01
+    fresh = fo.MutableHashTable(keys[:100_000], keys[:100_000])
+    assert table.nbytes == size and overflowing(table) < 1.3 * overflowing(fresh)
     assert_same(table.lookup(keys).values, np.where(np.arange(len(keys)) >= 900_000, keys, 0))
     table.remove(keys[:-10])
     assert table.nbytes < size / 100
@@ -161,6 +162,7 @@ def test_running_out_of_memory_loses_nothing(kind, monkeypatch):
     assert_same(table.lookup(keys_of(kind, EVERY)).values, -EVERY)
 
 
+@pytest.mark.linux
 def test_readers_and_forks_see_a_change_wholly_or_not_at_all():
     keys, done = np.arange(40_000) * 7919, threading.Event()
     table = fo.MutableHashTable(keys[:20_000], np.zeros(20_000, int))
