@@ -50,15 +50,14 @@ for _name in NUMBERS_OF_TABLE:
     make_attribute_wrapper(TableType, _name, f"_{_name}")
 
 
-def type_of(keys: Any) -> TableType:
+def type_of(keys: Any) -> Any:
     if (
         not isinstance(keys, IntegerKeys)
         or keys.type.kind not in (NUMBERS, None)
         or on_device(keys.keys)
     ):
-        raise TypeError(
-            "HashTable: only a table of integer keys on the host can be passed to @njit code"
-        )
+        # Numba swallows an error from here, but names this type in its own.
+        return types.Opaque("HashTable (@njit code takes only those of integer keys on the host)")
     return TABLE
 
 

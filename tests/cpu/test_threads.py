@@ -1,6 +1,7 @@
 """fastops' own threads, beside other pools and at every stage of a process's life."""
 
 import textwrap
+from importlib.util import find_spec
 
 import pytest
 
@@ -230,6 +231,8 @@ def test_large_results_while_python_exits():
 
 
 def test_the_spare_block_is_freed_under_gevent():
+    if not find_spec("gevent"):
+        pytest.skip("gevent has no wheel for some Pythons")
     code = """
         from fastops.cpu.runtime import recycling
         block = np.ones(40 << 20, "u1")

@@ -7,6 +7,7 @@ from struct import Struct
 from typing import Annotated, Any, get_type_hints
 
 from fastops.cpu.runtime.native import BYTES_OFFSET
+from fastops.system import loading
 
 Attached = Annotated[Any, "bytes when a block is made, and their address inside a kernel"]
 Block = tuple[bytes, Any]  # the words, and all that they point to
@@ -38,6 +39,7 @@ def start_of(block: Block) -> int:
 
 
 @cache
+@loading.step  # Python's parser needs more than a small stack
 def _packer(*records: type) -> Callable[..., bytes]:
     """One expression for all the fields takes a fifth of the time of a walk through them."""
     names = [f"record{i}" for i in range(len(records))]
