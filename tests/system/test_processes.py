@@ -152,6 +152,7 @@ def test_kernels_release_the_gil():
         import threading, numpy as np, fastops as fo
         fo.set_num_threads(1)
         x, out = np.ones(2**25, np.uint8), np.zeros(2**25, np.uint8)
+        fo.copy(x[::-1], out=out)  # compiling beside a busy thread is slow
         for attempt in range(5000):
             out[:] = 0
             thread = threading.Thread(target=fo.copy, args=[x[::-1]], kwargs={"out": out})

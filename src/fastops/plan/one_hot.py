@@ -1,7 +1,6 @@
 """Plans for one_hot."""
 
 import math
-from collections.abc import Mapping, Set, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -41,8 +40,9 @@ class OneHotPlan(Plan):
 
 
 def are_several(depth: Any) -> bool:
-    is_ordered = isinstance(depth, Sized) and not isinstance(depth, bytes | str | Set | Mapping)
-    return is_ordered and getattr(depth, "ndim", 1) > 0
+    if not hasattr(depth, "__len__") or isinstance(depth, bytes | str | set | frozenset | dict):
+        return False
+    return bool(getattr(depth, "ndim", 1))
 
 
 def as_depth(operator: str, depth: Any) -> int | Shape:
