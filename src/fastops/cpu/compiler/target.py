@@ -7,17 +7,11 @@ from llvmlite import binding as llvm
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
-
-def _host_features() -> str:
-    try:
-        return str(llvm.get_host_cpu_features().flatten())
-    except RuntimeError:  # where LLVM cannot list them, as Numba allows, the name implies them
-        return ""
-
-
 TRIPLE = llvm.get_process_triple()
 CPU_NAME = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-FEATURES = os.environ.get("NUMBA_CPU_FEATURES", "" if CPU_NAME == "generic" else _host_features())
+FEATURES = os.environ.get(
+    "NUMBA_CPU_FEATURES", "" if CPU_NAME == "generic" else llvm.get_host_cpu_features().flatten()
+)
 _enabled = FEATURES.split(",")
 
 # Kernels are written for any width; these only say which one is native.
