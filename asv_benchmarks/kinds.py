@@ -171,10 +171,13 @@ class Take:
     dtype: str = "float32"
     order: Shape | None = None  # a transposition of the array, before its rows are taken
     new_dtype: str | None = None
+    index: tuple[slice, ...] = ()  # and a slice of it, before that
     family = "lookup"
+    view = Slice.view
 
     def __str__(self) -> str:
-        order = f".transpose{self.order}" if self.order else ""
+        order = index_text(self.index) if self.index else ""
+        order += f".transpose{self.order}" if self.order else ""
         new = f" to {self.new_dtype}" if self.new_dtype else ""
         return f"take {self.count} rows of {self.shape} {self.dtype}{order}{new}"
 
@@ -182,15 +185,13 @@ class Take:
         x = random_array(self.shape, self.dtype)
         return x, np.random.default_rng(0).integers(0, len(self.view(x)), self.count)
 
-    def view(self, x: Any) -> Any:
-        return x.transpose(self.order) if self.order else x
-
     def fastops(self, x: Any, rows: Any, **options: Any) -> Call:
         options |= {"dtype": self.new_dtype} if self.new_dtype else {}
         return partial(fo.take, self.view(x), rows, 0, **options)
 
     def numpy(self, x: Any, rows: Any) -> Any:
-        taken = self.view(x).take(rows, 0)
+        view = self.view(x)  # `take` would first copy all of a view
+        taken = x.take(rows, 0) if view is x else np.ascontiguousarray(view[rows])
         return taken.astype(self.new_dtype) if self.new_dtype else taken
 
 

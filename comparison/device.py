@@ -6,7 +6,6 @@ from collections.abc import Callable
 from statistics import median
 from typing import Any
 
-import numpy as np
 import torch
 
 import fastops as fo
@@ -97,31 +96,3 @@ def race(work: Any, rounds: int, chosen: dict[str, tuple[str, str]]) -> dict[str
             assert bool(same.all()), f"{name} and fastops differ on {work}"
     contenders["wall"] = copy_wall(_traffic(work, data, results))
     return race_calls(contenders, rounds)
-
-
-def _memory_of(x: Any) -> tuple[Any, int]:
-    """The flat array that `x` is a view of, and the byte offset of its first element."""
-    base = x if x.base is None else x.base
-    return base.reshape(-1, order="A"), x.ctypes.data - base.ctypes.data
-
-
-def mirror_for_fastops(x: Any) -> Any:
-    memory, offset = _memory_of(x)
-    there = fo.to_device(memory)
-    return type(there)(
-        QUEUE, x.shape, x.dtype, data=there.base_data, offset=offset, strides=x.strides
-    )
-
-
-def bind_for_torch(plain: Callable[..., Any], arrays: tuple[Any, ...]) -> Callable[[], Any]:
-    """PyTorch has no negative strides, so its calls include the flips that stand for them."""
-    views = []
-    for x in arrays:
-        flipped = [i for i, stride in enumerate(x.strides) if stride < 0]
-        upward = np.flip(x, flipped)
-        memory, offset = _memory_of(upward)
-        steps = [abs(stride) // x.itemsize for stride in x.strides]
-        views.append(
-            (torch.as_tensor(memory).as_strided(x.shape, steps, offset // x.itemsize), flipped)
-        )
-    return lambda: plain(torch, *(view.flip(axes) if axes else view for view, axes in views))

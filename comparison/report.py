@@ -25,8 +25,6 @@ class Row(NamedTuple):
     def met(self) -> bool:
         """Twice the fastest peer, or level with it at 80% of the wall's speed."""
         over_peer = self.speedup(self.peer)
-        if self.family == "small":  # these time the overhead, and only have to keep up
-            return over_peer >= 1
         return over_peer >= 2 or (over_peer >= 0.95 and self.speedup("wall") >= 0.8)
 
 
@@ -47,13 +45,13 @@ def line(row: Row) -> str:
 
 
 def means(rows: list[Row]) -> Iterable[str]:
-    yield "| family | fastops over the fastest peer | the wall over it | met |"
-    yield "|---|--:|--:|--:|"
+    yield "| family | fastops over the fastest peer | the wall over it | met | under 0.9× | worst |"
+    yield "|---|--:|--:|--:|--:|--:|"
     groups = {row.family: [r for r in rows if r.family == row.family] for row in rows}
     core = [row for row in rows if row.family in ("argmax", "slice", "one_hot", "lookup")]
-    for family, group in {**groups, "the first four": core}.items():
-        if group:
-            ours = geometric_mean(row.speedup(row.peer) for row in group)
+    for family, group in {**groups, "the first four": core, "all": rows}.items():
+        if ours := [row.speedup(row.peer) for row in group]:
             wall = geometric_mean(row.seconds[row.peer] / row.seconds["wall"] for row in group)
-            met = sum(row.met for row in group)
-            yield f"| {family} | {ours:.2f}× | {wall:.2f}× | {met} of {len(group)} |"
+            met = f"{sum(row.met for row in group)} of {len(group)}"
+            losses = f"{sum(ratio < 0.9 for ratio in ours)} | {min(ours):.2f}×"
+            yield f"| {family} | {geometric_mean(ours):.2f}× | {wall:.2f}× | {met} | {losses} |"

@@ -27,7 +27,7 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 
 
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
-    x, rows = cp.asarray(x), cp.asarray(rows)
+    x, rows = work.view(cp.asarray(x)), cp.asarray(rows)
     yield lambda: x.take(rows, 0)
 
 

@@ -102,4 +102,5 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
     result = _like(rows.shape + x.shape[1:], x.dtype)
-    yield from model("GATHER", ("GatherOptions", {}), [x, rows], [], result)
+    if work.view(x) is x:
+        yield from model("GATHER", ("GatherOptions", {}), [x, rows], [], result)

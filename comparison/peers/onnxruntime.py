@@ -61,9 +61,9 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 
 
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
-    yield from session(
-        [helper.make_node("Gather", ["x", "rows"], ["y"])], {"x": x, "rows": rows}, {}
-    )
+    if work.view(x) is x:
+        node = helper.make_node("Gather", ["x", "rows"], ["y"])
+        yield from session([node], {"x": x, "rows": rows}, {})
 
 
 def topk(work: TopK, x: Any) -> Iterator[Call]:

@@ -9,16 +9,20 @@ from asv_benchmarks.kinds import Call, Slice
 
 
 def slice(work: Slice, x: Any) -> Iterator[Call]:
-    if work.order == (1, 0):
+    if work.order == (1, 0) and x.dtype != "float16":
         yield lambda: cv2.transpose(x)
-    elif x.ndim != 3 or x.shape[2] > 4 or work.order:
+    if x.ndim < 3 or x.shape[-1] not in (3, 4) or work.order or x.dtype == "float16":
         return
-    elif work.index == s_[:, :, ::-1]:
-        yield lambda: cv2.cvtColor(x, cv2.COLOR_BGR2RGB)
-    elif work.index == s_[:, ::-1]:
-        yield lambda: cv2.flip(x, 1)
-    elif work.index == s_[:, :, :3]:
-        yield lambda: cv2.cvtColor(x, cv2.COLOR_RGBA2RGB)
+    # Frames that lie one after another are one tall image.
+    image, shape = x.reshape(-1, *x.shape[-2:]), work.view(x).shape
+    whole = (s_[:],) * (x.ndim - 1)
+    if work.index in [(*whole, s_[::-1]), (*whole, s_[2::-1])] and shape[-1] == 3:
+        code = cv2.COLOR_BGR2RGB if x.shape[-1] == 3 else cv2.COLOR_BGRA2RGB
+        yield lambda: cv2.cvtColor(image, code).reshape(shape)
+    elif work.index == (*whole[1:], s_[::-1]):
+        yield lambda: cv2.flip(image, 1).reshape(shape)
+    elif work.index == (*whole, s_[:3]):
+        yield lambda: cv2.cvtColor(image, cv2.COLOR_RGBA2RGB).reshape(shape)
 
 
 def convert(work: Convert, x: Any) -> Iterator[Call]:

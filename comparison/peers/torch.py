@@ -1,8 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import torch
+from numpy import s_
 
 from asv_benchmarks.around import Along, Columns, Convert, Count, Masked, Values
 from asv_benchmarks.kinds import ArgMax, Call, Lookup, OneHot, Pooled, Slice, Take, TopK
@@ -19,20 +21,27 @@ def argmax(work: ArgMax, x: Any) -> Iterator[Call]:
     yield lambda: x.max(work.axis).indices
 
 
-def _viewer(work: Slice, x: torch.Tensor) -> Call:
-    flipped = [i for i, part in enumerate(work.index) if part.step == -1]
-    index = tuple(type(part)(None) if i in flipped else part for i, part in enumerate(work.index))
+def _viewer(work: Slice | Take, shape: tuple[int, ...]) -> Callable[[Any], torch.Tensor]:
+    """PyTorch has no negative steps, so it flips a forward slice."""
+    ranges = [range(n)[part] for n, part in zip(shape, work.index, strict=False)]
+    flipped = [i for i, r in enumerate(ranges) if r.step < 0]
+    index = tuple(s_[min(r[0], r[-1]) : max(r[0], r[-1]) + 1 : abs(r.step)] for r in ranges)
 
-    def view() -> torch.Tensor:
+    def view(x: torch.Tensor) -> torch.Tensor:
         part = x[index].flip(flipped) if flipped else x[index]
         return part.permute(work.order) if work.order else part
 
     return view
 
 
+def _movable(array: Any) -> torch.Tensor:
+    """PyTorch has few operators for uint16."""
+    return tensor(array.view("int16") if array.dtype == "uint16" else array)
+
+
 def slice(work: Slice, x: Any) -> Iterator[Call]:
-    view = _viewer(work, tensor(x))
-    yield lambda: view().contiguous()
+    view, x, dtype = _viewer(work, x.shape), _movable(x), getattr(torch, work.dtype)
+    yield lambda: view(x).contiguous().view(dtype)
 
 
 def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
@@ -51,8 +60,12 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 
 
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
-    x, rows = tensor(x), tensor(rows)
-    yield lambda: x.index_select(0, rows)
+    x, rows, dtype = _movable(x), tensor(rows), getattr(torch, work.dtype)
+    if work.index or work.order:
+        view = _viewer(work, (work.count, *x.shape[1:]))
+        yield lambda: view(x.index_select(0, rows)).contiguous().view(dtype)
+    else:
+        yield lambda: x.index_select(0, rows)
 
 
 def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
@@ -79,7 +92,7 @@ def pooled(work: Pooled, lookups: Any, keys: Any, values: Any) -> Iterator[Call]
 
 
 def convert(work: Convert, x: Any) -> Iterator[Call]:
-    view, dtype = _viewer(work, tensor(x)), getattr(torch, work.new_dtype)
+    view, dtype = partial(_viewer(work, x.shape), tensor(x)), getattr(torch, work.new_dtype)
     factors = {name: tensor(f).float() for name, f in work.factors(work.view(x)).items()}
 
     def call() -> torch.Tensor:
@@ -96,7 +109,7 @@ def along(work: Along, x: Any, indices: Any) -> Iterator[Call]:
     shape = [
         m if i == work.axis else n for i, (n, m) in enumerate(zip(x.shape, work.picks, strict=True))
     ]
-    source, picks = tensor(x.view(x.dtype.str.replace("u2", "i2"))), tensor(indices).expand(shape)
+    source, picks = _movable(x), tensor(indices).expand(shape)
     yield lambda: source.gather(work.axis, picks).view(getattr(torch, work.dtype))
 
 

@@ -36,7 +36,7 @@ def onehot(work: OneHot, labels: Any) -> Iterator[Call]:
 
 
 def take(work: Take, x: Any, rows: Any) -> Iterator[Call]:
-    yield compiled(lambda x, rows: x[rows], x, rows)
+    yield compiled(lambda x, rows: work.view(x)[rows], x, rows)
 
 
 def lookup(work: Lookup, *data: Any) -> Iterator[Call]:
