@@ -119,7 +119,7 @@ def gathering(keys: int, rows: Any, chosen: Any, written_rows: int) -> Callable[
     """A table of 16 bytes a key is probed once for each lookup, unless there are no keys."""
     table = np.ones(2 * keys + 1, np.int64)
     probes = np.random.default_rng(0).integers(0, len(table), len(chosen) if keys else 0)
-    rows = rows.reshape(len(rows), -1)
+    rows = rows.reshape(len(rows), -1).view(np.uint8)  # Numba has no float16
 
     def call() -> Any:
         result = np.empty((written_rows, rows.shape[1]), rows.dtype)
