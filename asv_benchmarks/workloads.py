@@ -79,6 +79,7 @@ AROUND: list[Any] = [
 # Kinds of work for the routes that none of those takes.
 ROUTES: list[Any] = [
     ArgMax((16 * M, 5), "uint8", 1),
+    ArgMax((8000, 100, 3), "float32", 1),
     Slice((8, 8, 512, 512), "uint8", (), (0, 2, 3, 1)),
     OneHot((1024,), "int64", 50_000),
     Take((4 * M,), 4 * M),

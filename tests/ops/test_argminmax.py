@@ -37,6 +37,19 @@ def test_matches_reference(ops, name, case, ties):
 
 
 @given(
+    arrays.comparable(most=3000, empty=False),
+    st.sampled_from(
+        [(300, 2), (300, 3), (70, 4), (40, 9, 2), (700, 33, 3), (3, 700, 5), (2, 99, 8)]
+    ),
+    st.sampled_from([np.s_[:], np.s_[::-1], np.s_[:, ::-1], np.s_[..., ::-1]]),
+    st.sampled_from(NAMES),
+    st.sampled_from(["first", "last"]),
+)
+def test_pixels_and_the_axis_before_them(ops, numbers, shape, index, name, ties):
+    check(ops, name, np.resize(numbers, shape)[index], 1, ties)
+
+
+@given(
     reductions(most=20_000),
     st.sampled_from([*arrays.INTEGERS, np.dtype(">i4")]),
     st.booleans(),

@@ -33,6 +33,18 @@ def test_matches_the_reference(ops, x, name, data):
     check(ops, name, x, axis, data.draw(arrays.masks(x.shape)), ties)
 
 
+@given(
+    arrays.comparable(most=3000, empty=False),
+    st.sampled_from([(300, 2), (90, 7), (2000, 41), (9, 64), (5, 100, 3), (3, 9000, 2)]),
+    st.sampled_from(NAMES),
+    st.sampled_from(["first", "last"]),
+    st.data(),
+)
+def test_short_rows_with_one_mask_and_woven_rows(ops, numbers, shape, name, ties, data):
+    where = data.draw(arrays.masks(shape[1:]))
+    check(ops, name, np.resize(numbers, shape), 1, where, ties)
+
+
 @pytest.mark.parametrize("dtype", arrays.COMPARABLE, ids=str)
 def test_the_worst_value_still_beats_a_masked_place(ops, dtype):
     where = np.random.default_rng(0).random((70, 300)) < 0.02

@@ -39,6 +39,9 @@ def labels(draw, count, **options):
 def argminmax(ops, draw):
     x = draw(arrays.comparable(min_rank=1, max_rank=3, most=SMALL, empty=False))
     axis, ties = axis_of(draw, x), draw(st.sampled_from(["first", "last"]))
+    if draw(st.booleans()):  # before a short axis
+        slab = draw(st.integers(9, 70)), draw(st.integers(2, 5))
+        x, axis = np.resize(x, (draw(st.integers(1, 9)), *slab)), 1
     where = draw(st.none() | arrays.masks(x.shape))
     found = ops.argmin(x, axis, ties=ties, where=where, fill_value=-1)
     allowed = where is None or where

@@ -7,6 +7,7 @@ import fastops.cpu.argminmax.long_rows
 import fastops.cpu.argminmax.masked
 import fastops.cpu.argminmax.short_rows
 import fastops.cpu.argminmax.winners
+import fastops.cpu.argminmax.woven
 import fastops.cpu.convert.numbers
 import fastops.cpu.convert.tiles
 import fastops.cpu.copy.channels

@@ -73,6 +73,7 @@ class Search(NamedTuple):
     ahead: int  # steps
     deliver: int  # writes results straight from a tile's lanes, if it can
     counts_down: int  # whether a step's index falls as its number rises
+    woven: Axis
     masking: Attached = b""
 
 
@@ -118,9 +119,10 @@ def search_job(plan: ArgMinMaxPlan, kernel: int, chosen: Traversal, inner: bool 
     results, order = size(plan.kept), plan.ordering
     kept, reduced = padded(plan.kept, 1), padded(plan.reduced, 1)
     walked = reduced[: len(reduced) - len(chosen.folded)]
-    tiles, segments = walk(kept, [chosen.results]), walk(walked, [chosen.segments])
+    tiled = padded(kept[: len(kept) - len(chosen.woven)], 1)
+    tiles, segments = walk(tiled, [chosen.results]), walk(walked, [chosen.segments])
     run = walked[chosen.segments.axis]
-    lane = kept[chosen.results.axis]
+    lane = tiled[chosen.results.axis]
 
     work = results * (int(size(reduced) * max(order.width, BYTES_PER_CYCLE * chosen.cost)) + 8)
     team = cores.limit() if work >= SPLIT_WORK and not inner else 1
@@ -154,6 +156,7 @@ def search_job(plan: ArgMinMaxPlan, kernel: int, chosen: Traversal, inner: bool 
         ahead=max(COLUMN_BYTES // order.width // chosen.lanes.for_results(chosen.results.block), 4),
         deliver=DELIVER.address(order.width, order.floating) if delivers else 0,
         counts_down=run.target < 0,
+        woven=padded(chosen.woven, 1)[0],
     )
     return Job(kernel, Arrays, arguments, tiles.tiles * parts, work)
 

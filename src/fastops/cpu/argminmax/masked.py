@@ -5,7 +5,7 @@ from collections.abc import Callable
 from numba import uint8
 
 from fastops.cpu.argminmax.jobs import Arrays, Search
-from fastops.cpu.argminmax.routes import MASKED_BYTES, Masking
+from fastops.cpu.argminmax.routes import MASKED_BYTES, REPEATED_BYTES, Masking
 from fastops.cpu.argminmax.winners import SEARCHING_BYTES, WINNERS_BYTES
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
@@ -30,7 +30,7 @@ from fastops.cpu.compiler.simd import (
     select,
     vector,
 )
-from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.compiler.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.compiler.workspace import carver
 from fastops.cpu.runtime.launch import Inner
 from fastops.cpu.runtime.status import DONE
@@ -39,6 +39,7 @@ from fastops.cpu.shared.walker import locate
 
 LOWEST = -(2**63)
 OPERANDS_BYTES = record_bytes(Arrays)
+REPEATED_MASK_BYTES = REPEATED_BYTES + VECTOR_BYTES
 _PARTIALS_BYTES = 2 * WINNERS_BYTES + VECTOR_BYTES
 _WINNERS_BYTES = WINNERS_BYTES + VECTOR_BYTES
 _carve = carver(
@@ -76,9 +77,27 @@ def blend(width: int) -> Callable[..., int]:
                 return
             i += lanes
 
+    @helper
+    def with_one_mask(m: Masking, target: int, source: int, where: int) -> None:
+        """All lines as one, whose mask is read from wherever in a line each vector starts."""
+        count, repeated = m.line.extent, scratch(REPEATED_MASK_BYTES)
+        for i in range(count + lanes):
+            flag = load(uint8, where + i * m.line.mask if i < count else repeated + i - count)
+            store_as(uint8, repeated + i, flag)
+        last, advance, phase = count * m.outer.extent - lanes, lanes % count, 0
+        for i in range(0, last * width, VECTOR_BYTES):
+            prefetch(source + i + READ_AHEAD_BYTES)
+            store(target + i, blended(m, source + i, repeated + phase, m.hides != 0))
+            phase += advance - (count if phase + advance >= count else 0)
+        end = last * width
+        store(target + end, blended(m, source + end, repeated + last % count, m.hides != 0))
+
     def run(arguments: int, target: int, x: int, where: int) -> int:
         a = load(Search, arguments)
         m = load(Masking, a.masking)
+        if m.repeats and not a.ordering.swapped:
+            with_one_mask(m, target, x, where)
+            return DONE
         count = m.line.extent
         for _ in range(m.outer.extent):
             source = x

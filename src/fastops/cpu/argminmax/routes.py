@@ -29,7 +29,7 @@ def _best(way: str, plan: ArgMinMaxPlan) -> Any:
     options, traversal = traversals.WAYS[way]
     search = plan.ordering, padded(plan.kept, 1), padded(plan.reduced, 1)
     known = _options.get((way, plan.likeness))
-    if chosen := known and traversal(*search, *known):
+    if known is not None and (chosen := traversal(*search, *known)):
         return chosen
     offered = [(t.cost, t, one) for one in options(*search) if (t := traversal(*search, *one))]
     _, chosen, option = min(offered, key=itemgetter(0), default=(0, None, None))
@@ -57,6 +57,8 @@ def _route(way: str) -> Route:
 # other kernels searches it there.
 MASKED_BYTES = 64 << 10  # of a tile. One that fits the first cache is no faster.
 LINE_BYTES = 1024  # at least, of each row of a tile of columns, so that memory streams
+REPEATED_BYTES = 256  # of a line whose mask is spelled out, to be read in whole vectors
+WOVEN_SLAB = 64  # elements of rows that are woven together, from which they make a tile
 
 MASKED = Kernel("argminmax.masked.masked")
 BLEND = Kernel("argminmax.masked.blend", EACH_WIDTH)
@@ -77,6 +79,7 @@ class Masking(NamedTuple):
     outer: Side  # the same in the order of memory, and joined if they chain
     line: Side
     ahead: Side  # offsets to prefetch
+    repeats: int  # whether the lines are short, adjoin, and all have one mask
     blend: int
     hides: int
     loser: int
@@ -111,6 +114,9 @@ def _masked(plan: ArgMinMaxPlan) -> Job | Launch:
         padded(w, 1) for w in (plan.kept, plan.reduced, *mask[:2])
     )
     i, j = _side(kept), _side(reduced)
+    slab = kept[-1].extent * reduced[j].extent
+    if reduced[j].source == kept[-1].extent * kept[-1].source and slab >= WOVEN_SLAB:
+        i = len(kept) - 1
     across, along = kept[i], reduced[j]
     by_rows = across.extent == 1 or (along.extent > 1 and along.source <= across.source)
     if by_rows:
@@ -152,6 +158,10 @@ def _masked(plan: ArgMinMaxPlan) -> Job | Launch:
         outer,
         line,
         ahead,
+        outer[1:] == (line.extent * width, 0)
+        and line.source == width
+        and line.extent * width <= REPEATED_BYTES
+        and outer.extent * line.extent * width >= VECTOR_BYTES,
         BLEND.address(width),
         mask.hides,
         *order.loser(),

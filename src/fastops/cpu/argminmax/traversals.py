@@ -8,7 +8,7 @@ from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.shared.elements import needs_staging, read_cost
 from fastops.cpu.shared.tiles import WHOLE, Cut
 from fastops.plan.ordering import Ordering
-from fastops.plan.window import UNIT, Axis, Window, even_block, size, span
+from fastops.plan.window import MAX_CHANNELS, UNIT, Axis, Window, even_block, padded, size, span
 
 MAX_WINNERS = 2048  # results in a tile
 COLUMN_BYTES = 4096  # the width of a tile of columns: a page, which memory streams well
@@ -41,6 +41,7 @@ class Traversal(NamedTuple):
     lanes: Lanes = Lanes()
     folded: Window = ()  # the densest reduced axes, if they are searched as lanes
     in_lanes: bool = False  # whether neighbouring results have neighbouring lanes
+    woven: Window = ()  # the densest kept axis, if a tile has all of it besides its results
 
 
 def _candidates(window: Window) -> set[int]:
@@ -66,15 +67,35 @@ def _long_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Tra
     return Traversal(cost, results, Cut(axis, segment), stages)
 
 
+def _woven(order: Ordering, kept: Window, reduced: Window) -> Traversal | None:
+    (run, *others), few, outer, width = reduced, kept[-1], padded(kept[:-1], 1), order.width
+    positions = VECTOR_BYTES // (few.extent * width)
+    adjoin = few.source == width and run.source == few.extent * width
+    if others or order.swapped or not (adjoin and positions):
+        return None
+    steps, slab_bytes = -(-run.extent // positions), run.extent * run.source
+    if not 1 < steps <= 256**width or slab_bytes > TILE_BYTES:  # a lane counts its own steps
+        return None
+    axis = max(_candidates(outer), key=lambda i: (min(outer[i].extent, 16), i))
+    most = min(TILE_BYTES // slab_bytes, (MAX_WINNERS - 8) // few.extent)
+    slabs = even_block(outer[axis].extent, most)
+    slab_cost = steps * (2.5 + order.floating) + few.extent * (18 + 30 / slabs)
+    cuts, lanes = (Cut(axis, slabs), Cut(0, WHOLE)), Lanes(width, step_rows=positions)
+    return Traversal(slab_cost * width / slab_bytes, *cuts, False, lanes, woven=(few,))
+
+
 def _short_rows(order: Ordering, kept: Window, reduced: Window, axis: int) -> Traversal | None:
     lane, (run, *others), width = kept[axis], reduced, order.width
     row_bytes = (run.extent - 1) * run.source + width
     if others or run.source % width or max(row_bytes // width, run.extent) > SHORT_ROW:
         return None
-    rows = even_block(lane.extent, min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // 4), 64)
+    most = min(TILE_BYTES // max(lane.source, 1), MAX_WINNERS // min(max(width, 2), 4))
+    rows = even_block(lane.extent, most, 64)
     filled = lane.extent / max(lane.extent, VECTOR_BYTES // width)
     scattered = lane.source > 2 * row_bytes + LINE_BYTES
     row_cost = -(-row_bytes // 16) * 1.2 / filled + 1.3 + 4 * scattered + 65 / lane.extent
+    if run.source == width and lane.source == row_bytes and run.extent <= MAX_CHANNELS:
+        row_cost -= 1
     cost = row_cost / run.extent + 2 * order.swapped
     return Traversal(cost, Cut(axis, rows), Cut(0, WHOLE), order.swapped, in_lanes=True)
 
@@ -155,4 +176,5 @@ WAYS = {
     "long_rows": Way(_along_reduced, _long_rows),
     "short_rows": Way(_along_kept, _short_rows),
     "columns": Way(_across, _columns),
+    "woven": Way(lambda *search: iter([()]), _woven),
 }
