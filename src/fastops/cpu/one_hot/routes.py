@@ -59,6 +59,7 @@ class OneHot(NamedTuple):
     class_of_byte: Attached = b""
     depths: Attached = b""
     columns: int = 0
+    filled_lines: int = 0  # at a time, where a tile is whole lines
     streams: int = 0
 
 
@@ -151,7 +152,11 @@ def _scatter(plan: OneHotPlan) -> Job | Launch:
     outers = even_block(plan.outer, min(BLOCK // inner, filled // (inner * line_bytes)))
     labels = even_block(depth, max(16 * FILL_BYTES // inners, BYTES_PER_INDEX) // width)
     run_bytes = line_bytes if inners == inner else min(line_bytes, inners * width)
-    return _job(plan, SCATTER.address(*item_class(width)), 8, (inners, outers, labels), run_bytes)
+    lines = outers if inner == 1 and labels == depth else 0
+    if lines:
+        outers = even_block(plan.outer, min(BLOCK, FILL_BYTES // line_bytes))
+    kernel = SCATTER.address(*item_class(width))
+    return _job(plan, kernel, 8, (inners, outers, labels), run_bytes, filled_lines=lines)
 
 
 def _columns(plan: OneHotPlan) -> Job | Launch:

@@ -85,6 +85,24 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
     """Any shape and dtype: fill a tile with the off value, then place the on values."""
     move = mover(piece, exact)
 
+    @helper
+    def whole_lines(a: OneHot, target: int, indices: int, count: int) -> bool:
+        """The new axis is last. A few lines are filled at a time, so that writes keep coming."""
+        line_bytes = a.depth * a.width
+        for start in range(0, count, a.filled_lines):
+            lines = min(a.filled_lines, count - start)
+            if a.fills:
+                fill(target, lines * line_bytes, a.off, a.off_period, a.streams)
+            for i in range(start, start + lines):
+                index = word(indices, i)
+                index += (index >> 63) & a.wrap
+                if below(index, a.depth):
+                    move(target + index * a.width, a.on, a.width, False)
+                elif a.checks_data:
+                    return False
+                target += line_bytes
+        return True
+
     def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
         a, arrays = load(OneHot, arguments), load(Arrays, operands)
         (indices,) = _carve(space)
@@ -93,6 +111,11 @@ def scatter(piece: int, exact: bool) -> Callable[..., int]:
             tile = locate(a.walk, number)
             inners, outers, labels, _ = tile.counts
             target = arrays.result + tile.target
+            if a.filled_lines:
+                call(a.reader.read, (arguments, arrays.indices, tile.source, outers, indices))
+                if not whole_lines(a, target, indices, outers):
+                    return BAD_DATA
+                continue
             lowest = tile.target // plane % a.depth if labels < a.depth else 0
             if a.fills and inners == a.inner:
                 fill(target, outers * labels * plane, a.off, a.off_period, a.streams)
