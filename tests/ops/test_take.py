@@ -192,6 +192,25 @@ def test_an_empty_result_touches_no_memory(ops, indices):
     assert ops.take(np.empty((0, 10**12)), [10**12 - 1], 1).shape == (0, 1)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
+@pytest.mark.parametrize(
+    ("shape", "index", "order"),
+    [
+        ((8, 8), np.s_[:], (0, 2, 1)),
+        ((5, 41), np.s_[::-1, ::-1, ::-1], None),
+        ((9, 6), np.s_[..., ::2], None),
+    ],
+)
+def test_many_small_strided_rows(ops, dtype, shape, index, order):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 256, (50, *shape)).astype(dtype)[index].transpose(order or (0, 1, 2))
+    indices = rng.integers(-50, 50, 1237)
+    assert_same(ops.take(x, indices, 0), x[indices])
+    indices[-1] = 50
+    with pytest.raises(IndexError):
+        ops.take(x, indices, 0)
+
+
 def test_lists_and_scalars(ops):
     assert type(ops.take([1.5, 2.5], -1)) is np.float64
     assert_same(ops.take([1.5, 2.5], []), np.zeros(0))

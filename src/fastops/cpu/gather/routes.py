@@ -36,11 +36,13 @@ from fastops.cpu.shared.resolver import (
     RESOLVING,
     Resolver,
     resolver,
+    rows_ahead,
     type_name,
 )
 from fastops.cpu.shared.tiles import Cut, Walk, walk
 from fastops.plan import routes
 from fastops.plan.base import Result
+from fastops.plan.copy import CopyPlan
 from fastops.plan.gather import FindPlan, GatherPlan
 from fastops.plan.indices import Indices
 from fastops.plan.routes import Route, Routes, always, only_way
@@ -51,6 +53,7 @@ from fastops.plan.window import (
     even_block,
     padded,
     size,
+    span,
     with_row_axis,
 )
 
@@ -60,7 +63,6 @@ AHEAD = 96  # elements that are on their way, to cover the latency of memory
 UNFETCHED_BYTES = 4 << 20  # with up to this much source and indices, prefetching gains nothing
 REUSES = 16  # where each line is read this often, only the current run has to be cached
 MAX_RUNS = 8  # that share a block of resolved indices
-RUN_COST = 4  # of starting a run with indices of its own, in elements
 DIRECT_TYPES = ["uint8", "int32", "int64"]  # the usual indices; others are widened first
 
 ELEMENTS = Kernel(
@@ -102,8 +104,8 @@ def _has_elements(plan: GatherPlan) -> bool:
 
 def _elements_cost(plan: GatherPlan) -> float:
     """For many runs, few indices or ones to convert are better resolved once, as a gather does."""
-    if along := plan.rows.along:
-        return gather_cost(plan) * (0.4 + RUN_COST / padded(along.starts, 1)[-1].extent)
+    if plan.rows.along:
+        return gather_cost(plan) * 0.5
     repeatable = plan.rows.indices.length > BLOCK and _in_place(plan.rows.indices)
     apart = all(abs(axis.source) > abs(plan.source_step) for axis in plan.outer)
     return gather_cost(plan) * (0.5 if apart and (not plan.outer or repeatable) else 2)
@@ -116,21 +118,27 @@ def _elements(plan: GatherPlan) -> Job:
     *outer, (count, _, _) = padded(along.starts, 1)
     runs = tuple(axis._replace(target=axis.target * plan.item) for axis in outer)
     alike = replace(plan, rows=plan.rows._replace(along=None), source_step=along.step)
-    job = _from_runs(alike, runs, range(count), even_block(count, BLOCK, 64))
+    job = _from_runs(
+        alike, runs, range(count), even_block(count, BLOCK, 64), BLOCK // max(count, 1)
+    )
     run_bytes = plan.rows.limit * along.step
     # Where most lines of a run are read, it streams in faster than its misses would bring it.
     fetched = run_bytes * (0 < run_bytes <= min(2 * count * LINE_BYTES, L1_BYTES // 3))
     return job._replace(arguments=job.arguments._replace(own_indices=True, fetched=fetched))
 
 
-def _from_runs(plan: GatherPlan, runs: Window, positions: range, block: int) -> Job:
-    """Takes the indices at these positions. What a block takes from one run lies together."""
+def _from_runs(plan: GatherPlan, runs: Window, positions: range, block: int, least: int = 0) -> Job:
+    """Takes the indices at these positions, in tiles of at least `least` runs.
+
+    What a block takes from one run lies together.
+    """
     indices, outer, count = plan.rows.indices, padded(runs, 1), len(positions)
     in_place = _in_place(indices)
     kernel = ELEMENTS.address(type_name(indices.dtype) if in_place else "int64", plan.item)
     run_bytes = plan.rows.limit * min(abs(plan.source_step), LINE_BYTES)
     # The next block of indices reads the same runs, so they have to stay in the cache.
-    together = even_block(outer[-1].extent, min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS))
+    cached_runs = min(CACHED_BYTES // 8 // max(run_bytes, 1), MAX_RUNS)
+    together = even_block(outer[-1].extent, max(cached_runs, least))
     tiles = walk((*outer, Axis(count, 0, plan.target_step)), [Cut(-1, block), Cut(-2, together)])
     reused = count * LINE_BYTES > REUSES * run_bytes
     source_bytes = run_bytes if reused else run_bytes * size(runs)
@@ -203,8 +211,10 @@ def _columns(plan: GatherPlan) -> Launch:
     return lambda *arrays: next(filter(None, (step(*arrays) for step in steps)), DONE)
 
 
-# A large strided subarray goes through a copy's vector kernel.
+# Strided subarrays go through a copy's vector kernel: a large one from where it lies, and small
+# ones together, once their memory has been gathered.
 WIDE_ITEM_BYTES = 8  # these move as fast one by one, and a gather also prefetches them
+GATHERED_BYTES = 16 << 10
 
 SUBARRAYS = Kernel("gather.subarrays.subarrays")
 
@@ -213,23 +223,42 @@ class Subarrays(NamedTuple):
     resolver: Resolver
     source_step: int
     target_step: int
-    copy: Inner  # of one subarray
+    count: int
+    together: int
+    low: int  # the memory of a subarray
+    pitch: int
+    ahead: int
+    copy: Inner  # of that many together
+
+
+def _gathered(plan: GatherPlan) -> tuple[int, CopyPlan]:
+    """How many subarrays are copied at once, and that copy."""
+    window = plan.outer + plan.inner
+    low, high = span(window, plan.item)
+    dense = not plan.outer and high - low <= 4 * plan.target_step
+    together = min(GATHERED_BYTES // (high - low), plan.rows.indices.length, BLOCK // 2)
+    if not dense or together < 4:
+        return 1, copy.step_of(window, plan.item)
+    together = even_block(plan.rows.indices.length, together)
+    many = collapse([Axis(together, high - low, plan.target_step), *window])
+    return together, copy.step_of(many, plan.item)
 
 
 def _subarrays_cost(plan: GatherPlan) -> float:
-    one = copy.step_of(plan.outer + plan.inner, plan.item)
-    apart = abs(plan.source_step) >= LINE_BYTES and plan.item < WIDE_ITEM_BYTES
-    in_vectors = apart and routes.choose(copy.ROUTES, one).name != "copy.items"
+    together, step = _gathered(plan)
+    apart = (together > 1 or abs(plan.source_step) >= LINE_BYTES) and plan.item < WIDE_ITEM_BYTES
+    in_vectors = apart and routes.choose(copy.ROUTES, step).name != "copy.items"
     return gather_cost(plan) * (0.5 if in_vectors else 2)
 
 
 def _subarrays(plan: GatherPlan) -> Job:
-    one, count = copy.step_of(plan.outer + plan.inner, plan.item), plan.rows.indices.length
-    copying = copy.job_of(one)
-    steps = plan.source_step, plan.target_step
-    own = Subarrays(resolver(plan.rows), *steps, inner(copying))
-    tiles, work = count * copying.tiles, count * copying.work
-    return Job(SUBARRAYS.address(), Arrays, own, tiles, work)
+    (together, step), count = _gathered(plan), plan.rows.indices.length
+    copying, (low, high) = copy.job_of(step), span(plan.inner, plan.item)
+    steps, memory = (plan.source_step, plan.target_step), (low, high - low, rows_ahead(high - low))
+    own = Subarrays(resolver(plan.rows), *steps, count, together, *memory, inner(copying))
+    groups = -(-count // together)
+    tiles = groups if together > 1 else count * copying.tiles
+    return Job(SUBARRAYS.address(), Arrays, own, tiles, groups * copying.work)
 
 
 # Indices that lie across the result's rows, as a Fortran-ordered volume's do, would each be read
