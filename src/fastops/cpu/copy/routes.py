@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fastops.cpu.compiler.target import (
+    CACHED_BYTES,
     LINE_BYTES,
     PERMUTE_BYTES,
     READ_AHEAD_BYTES,
@@ -53,6 +54,7 @@ SHORT_LOOP = 8
 TRANSPOSE_SCRATCH = 72 << 10
 TRANSPOSE_ROW_BYTES = 512
 NEAR_ROW_BYTES = 256
+FAR_ROWS = 64  # that a tile reads in place, since a line of each must stay in the first cache
 ALIASING_BYTES = 256  # lines that are multiples of this apart share a quarter of a cache's sets
 EVICTING_ROWS = 16  # more than a set has ways
 UNCACHED_BYTES = 8 << 20
@@ -80,6 +82,7 @@ class Items(NamedTuple):
     row: Axis
     plane: Axis
     ahead: int
+    fetches: int
     streams: int = 0
 
 
@@ -111,6 +114,7 @@ class Transpose(NamedTuple):
     limit: int
     stage: int
     stages: int
+    fetches: int  # whether rows that are read in place need prefetching
     staged_pitch: int
     ahead: int
     fetched: int  # bytes for each row
@@ -187,7 +191,9 @@ def _items(plan: CopyPlan) -> Job:
     cuts = Cut(-1, piece), Cut(-2, columns), Cut(-3, rows), Cut(-4, planes)
     tiles = walk((*window, Axis(plan.item, 1, 1)), cuts)
     ahead = ahead_of(READ_AHEAD_BYTES, plan.item, column.extent, column.source)
-    arguments = Items(tiles, plan.offset, column, row, plane, ahead)
+    # The hardware is slow to pick up each new item, unless that is long.
+    fetches = plan.item <= READ_AHEAD_BYTES and plan.largest_bytes > 2 * CACHED_BYTES
+    arguments = Items(tiles, plan.offset, column, row, plane, ahead, fetches)
     streams = streaming_pays(plan.item, 2 * plan.largest_bytes)
     return _job(plan, ITEMS.address(*item_class(plan.item)), arguments, streams)
 
@@ -242,8 +248,9 @@ def _shuffle(plan: CopyPlan) -> Job:
 
 
 def _stages(row: Axis, column: Axis, item: int) -> bool:
-    """Rows that lie far apart evict each other from the cache, so each is read whole, once."""
-    return abs(row.source) != item or not 0 <= column.source <= NEAR_ROW_BYTES
+    """Rows that would evict each other from the cache are each read whole, once."""
+    evict = column.source > NEAR_ROW_BYTES and (column.source + 15) % (2 * ALIASING_BYTES) <= 30
+    return abs(row.source) != item or column.source < 0 or evict
 
 
 def _transposes(plan: CopyPlan) -> bool:
@@ -273,9 +280,12 @@ def _transpose(plan: CopyPlan) -> Job:
     plane, row, column = window[-3:]
     (row,), offset, result_offset = in_memory_order([row])
     window = (*window[:-2], row, column)
-    rows = even_block(row.extent, TRANSPOSE_ROW_BYTES // width, 16 // width)
+    stages = _stages(row, column, item)
+    fetches = not stages and column.source > NEAR_ROW_BYTES
+    rows = even_block(row.extent, TRANSPOSE_ROW_BYTES * (1 + fetches) // width, 16 // width)
     pitch = rows * item + 16
-    columns = even_block(column.extent, min(TRANSPOSE_SCRATCH // pitch, 2048 // width), lanes)
+    most = min(TRANSPOSE_SCRATCH // pitch, FAR_ROWS if fetches else 2048 // width)
+    columns = even_block(column.extent, most, lanes)
     planes = even_block(plane.extent, TILE_BYTES // (columns * rows * width))
     arguments = Transpose(
         walk(window, [Cut(-1, columns), Cut(-2, rows), Cut(-3, planes)]),
@@ -286,7 +296,8 @@ def _transpose(plan: CopyPlan) -> Job:
         plane,
         limit=span(window, item)[1],
         stage=STAGE.address(width),
-        stages=_stages(row, column, item),
+        stages=stages,
+        fetches=fetches,
         staged_pitch=pitch,
         ahead=16 * column.source,
         fetched=row.source if row.source <= LINE_BYTES else 0,

@@ -6,13 +6,14 @@ from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import (
     call,
     load,
+    prefetch,
     prefetch_to_write,
     scratch,
 )
 from fastops.cpu.compiler.simd import (
     vector,
 )
-from fastops.cpu.compiler.target import VECTOR_BYTES
+from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.compiler.transposing import load_transposed, store_rows
 from fastops.cpu.compiler.workspace import carver
 from fastops.cpu.copy.routes import (
@@ -29,6 +30,8 @@ from fastops.cpu.shared.memory import (
 )
 from fastops.cpu.shared.walker import locate
 
+SOURCE_AHEAD_BYTES = 2 * LINE_BYTES
+
 
 def transpose(item: int) -> Callable[..., int]:
     """Tiles whose rows are adjacent in x and whose columns are adjacent in the result."""
@@ -41,7 +44,9 @@ def transpose(item: int) -> Callable[..., int]:
     carve = carver(TRANSPOSE_SCRATCH)
 
     @helper
-    def turn(target: int, pitch: int, source: int, stride: int, columns: int, rows: int) -> None:
+    def turn(
+        target: int, pitch: int, source: int, stride: int, columns: int, rows: int, fetches: bool
+    ) -> None:
         narrow = scratch(block_bytes)
         for top in range(0, rows, side):
             # A last block moves back to overlap its neighbour, where there is one.
@@ -49,8 +54,15 @@ def transpose(item: int) -> Callable[..., int]:
             # To the next rows, and from the last to the first of the tile beside this one.
             down = min(side, rows - side - row) * pitch
             ahead = down if top + side < rows else columns * item - row * pitch
+            # Each of the four blocks in a line asks for a quarter of the later lines.
+            later = top * item + SOURCE_AHEAD_BYTES
+            later += columns * stride - rows * item if later >= rows * item + LINE_BYTES else 0
+            later += top // side % 4 * stride
             for left in range(0, columns, lanes):
                 column = max(min(left, columns - lanes), 0)
+                if fetches:
+                    for i in range(0, lanes, 4):
+                        prefetch(source + (column + i) * stride + later)
                 block = load_transposed(kind, source + column * stride + row * item, stride, item)
                 corner = target + row * pitch + column * item
                 if rows >= side and columns >= lanes:
@@ -83,7 +95,7 @@ def transpose(item: int) -> Callable[..., int]:
                             call(a.stage, (copy, line, rows, a.row.source, 0))
                     source, stride = staged, a.staged_pitch
                 target = arrays.result + a.result_offset + tile.target + plane * a.plane.target
-                turn(target, a.row.target, source, stride, columns, rows)
+                turn(target, a.row.target, source, stride, columns, rows, a.fetches != 0)
         return DONE
 
     return run
