@@ -170,3 +170,12 @@ def test_a_few_channels_between_pixels_and_planes(ops, count, dtype):
         assert_same(ops.copy(view.transpose(0, 3, 1, 2)), view.transpose(0, 3, 1, 2))
     for view in planes, planes[:, ::-1, ::2, 5:]:
         assert_same(ops.copy(view.transpose(0, 2, 3, 1)), view.transpose(0, 2, 3, 1))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
+@pytest.mark.parametrize("step", [2, 3, 4])
+@pytest.mark.parametrize("count", [65, 127, 32_770])
+@pytest.mark.large
+def test_steps_that_end_with_the_array(ops, dtype, step, count):
+    x = np.random.default_rng(0).integers(0, 256, (41, step * (count - 1) + 1)).astype(dtype)
+    assert_same(ops.copy(x[:, ::step]), x[:, ::step])

@@ -69,7 +69,7 @@ def copy(ops, draw):
         x = np.ascontiguousarray(
             x.ravel()[: x.size // 3 * 3].reshape(draw(st.sampled_from([(3, -1), (-1, 3)])))
         )
-    view = x.T if draw(st.booleans()) else x
+    view = draw(st.sampled_from([x, x.T, x[..., :: draw(st.integers(2, 4))]]))
     assert_same(ops.copy(view), view)
 
 

@@ -14,6 +14,7 @@ import fastops.cpu.copy.channels
 import fastops.cpu.copy.interleave
 import fastops.cpu.copy.items
 import fastops.cpu.copy.shuffle
+import fastops.cpu.copy.steps
 import fastops.cpu.copy.transpose
 import fastops.cpu.count.compare
 import fastops.cpu.count.tally

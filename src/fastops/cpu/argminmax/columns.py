@@ -6,6 +6,7 @@ What a view skips between them may be searched too and then ignored, which costs
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from fastops.cpu.argminmax.jobs import Arrays, Search
 from fastops.cpu.argminmax.lanes import RUNNING_BYTES
@@ -88,6 +89,23 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
     )
 
     @helper
+    def advance(
+        a: Search, starts: Any, count: int, step: int, size: int, ahead: int, running: int
+    ) -> None:
+        """Takes the running bests through `count` more steps."""
+        for c in range(0, size, VECTOR_BYTES):
+            best = load(kind, running + c) if step else splat(kind, floor)
+            found = load(kind, running + COLUMN_BYTES + c) if step else splat(kind, 0)
+            for j in range(TOGETHER):
+                if j < count:
+                    prefetch(nth(starts, j) + c + ahead)
+                    score = scores_of(load(kind, nth(starts, j) + c), a.ordering)
+                    found = select(score > best, step + j, found)
+                    best = maximum(best, score)
+            store(running + c, best)
+            store(running + COLUMN_BYTES + c, found)
+
+    @helper
     def scan(
         a: Search, x: int, origin: int, rows: int, lanes: int, running: int, staged: int
     ) -> None:
@@ -95,8 +113,8 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
         size = (lanes * width + VECTOR_BYTES - 1) & -VECTOR_BYTES
         steps, first_row, stride, last_row = _course(a, rows)
         for step in range(0, steps, TOGETHER):
-            for j in range(TOGETHER):
-                row = min(first_row + min(step + j, steps - 1) * stride, last_row)
+            for j in range(min(TOGETHER, steps - step)):
+                row = min(first_row + (step + j) * stride, last_row)
                 offset = origin + row * a.run.source
                 set_word(sources, j, x + offset)
                 if a.stages or offset + size > a.limit:
@@ -107,17 +125,10 @@ def columns(width: int, floating: bool) -> Callable[..., int]:
             ahead = a.ahead * stride * a.run.source
             if step + TOGETHER >= steps:  # the next tile probably begins beside this one
                 ahead = size - step * stride * a.run.source
-            for c in range(0, size, VECTOR_BYTES):
-                best = load(kind, running + c) if step else splat(kind, floor)
-                found = load(kind, running + COLUMN_BYTES + c) if step else splat(kind, 0)
-                for j in range(TOGETHER):
-                    prefetch(nth(starts, j) + c + ahead)
-                    score = scores_of(load(kind, nth(starts, j) + c), a.ordering)
-                    # A repeat of the last step can win, if another thread changes x meanwhile.
-                    found = select(score > best, min(step + j, steps - 1), found)
-                    best = maximum(best, score)
-                store(running + c, best)
-                store(running + COLUMN_BYTES + c, found)
+            if step + TOGETHER <= steps:  # with a constant, its loop has no branch
+                advance(a, starts, TOGETHER, step, size, ahead, running)
+            else:
+                advance(a, starts, steps - step, step, size, ahead, running)
 
     @helper
     def collect(

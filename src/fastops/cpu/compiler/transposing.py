@@ -106,3 +106,11 @@ def unzip_pixels(
     planes = [shuffled(b, pixels, pixels, list(range(i, whole.count, count))) for i in range(count)]
     for i, plane in enumerate(planes):
         b.store(plane, pointer(b, b.add(target, b.mul(step, I64(i))), plane.type), align=1)
+
+
+@operation(lambda kind, *_: kind)
+def load_plane(b: Builder, kind: Vector, source: Value, count: int, plane: int) -> Value:
+    """One channel of a vector's worth of pixels."""
+    whole = ir.VectorType(kind.llvm.element, count * kind.lanes)
+    pixels = b.load(pointer(b, source, whole), align=1)
+    return shuffled(b, pixels, pixels, list(range(plane, whole.count, count)))

@@ -68,6 +68,7 @@ SHUFFLE = Kernel("copy.shuffle.shuffle", [(n,) for n in range(1, MAX_SHUFFLE_LOA
 TRANSPOSE = Kernel("copy.transpose.transpose", [(item,) for item in TRANSPOSED_WIDTHS])
 INTERLEAVE = Kernel("copy.interleave.interleave", EACH_WIDTH)
 CHANNELS = Kernel("copy.channels.channels", EACH_WIDTH[:3])
+STEPS = Kernel("copy.steps.steps", EACH_WIDTH[:3])
 
 
 class Arrays(NamedTuple):
@@ -136,6 +137,14 @@ class Channels(NamedTuple):
     planes: int
     step: int  # from one plane to the next
     zips: int  # whether x has the planes
+
+
+class Steps(NamedTuple):
+    walk: Walk
+    offset: int
+    row: Axis
+    step: int
+    ahead: int
 
 
 def work_of(plan: CopyPlan) -> int:
@@ -354,6 +363,28 @@ def _channels(plan: CopyPlan) -> Job:
     return _job(plan, CHANNELS.address(plan.item), arguments)
 
 
+def _has_steps(plan: CopyPlan) -> bool:
+    if plan.item not in WIDTHS[:3] or not _writes_in_order(plan):
+        return False
+    extent, source, _ = plan.window[-1]
+    return source / plan.item in (2, 3, 4) and extent * plan.item > VECTOR_BYTES
+
+
+def _steps_cost(plan: CopyPlan) -> float:
+    extent, source, _ = plan.window[-1]
+    return (1 + source / plan.item) / VECTOR_BYTES + 4 / (extent * plan.item)
+
+
+def _steps(plan: CopyPlan) -> Job:
+    *_, row, run = window = padded(plan.window, 2)
+    count = even_block(run.extent, TILE_BYTES // plan.item, 2 * VECTOR_BYTES)
+    rows = even_block(row.extent, TILE_BYTES // (count * plan.item))
+    tiles = walk(window, [Cut(-1, count), Cut(-2, rows)])
+    ahead = ahead_of(READ_AHEAD_BYTES, run.extent * run.source, row.extent, row.source)
+    arguments = Steps(tiles, plan.offset, row, run.source // plan.item, ahead)
+    return _job(plan, STEPS.address(plan.item), arguments)
+
+
 ROUTES = (
     Route("copy.items", always, _items_cost, _items, (ITEMS,)),
     Route(
@@ -369,6 +400,7 @@ ROUTES = (
         _channels,
         (CHANNELS,),
     ),
+    Route("copy.steps", _has_steps, _in_vectors(_steps_cost), _steps, (STEPS,)),
     Route(
         "copy.shuffle",
         _shuffles,

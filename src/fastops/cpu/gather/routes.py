@@ -118,9 +118,8 @@ def _elements(plan: GatherPlan) -> Job:
     *outer, (count, _, _) = padded(along.starts, 1)
     runs = tuple(axis._replace(target=axis.target * plan.item) for axis in outer)
     alike = replace(plan, rows=plan.rows._replace(along=None), source_step=along.step)
-    job = _from_runs(
-        alike, runs, range(count), even_block(count, BLOCK, 64), BLOCK // max(count, 1)
-    )
+    block = even_block(count, BLOCK, 64)
+    job = _from_runs(alike, runs, range(count), block, BLOCK // max(count, 1))
     run_bytes = plan.rows.limit * along.step
     # Where most lines of a run are read, it streams in faster than its misses would bring it.
     fetched = run_bytes * (0 < run_bytes <= min(2 * count * LINE_BYTES, L1_BYTES // 3))
@@ -223,7 +222,7 @@ class Subarrays(NamedTuple):
     resolver: Resolver
     source_step: int
     target_step: int
-    count: int
+    length: int
     together: int
     low: int  # the memory of a subarray
     pitch: int

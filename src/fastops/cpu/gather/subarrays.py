@@ -22,8 +22,8 @@ _carve = carver(ROWS_BYTES, GATHERED_BYTES, TRANSPOSE_SCRATCH + VECTOR_BYTES)
 def _in_groups(arguments: int, arrays: Arrays, space: int, first: int, end: int) -> int:
     a, (rows, gathered, copying) = load(Subarrays, arguments), _carve(space)
     for group in range(first, end):
-        start = min(group * a.together, a.count - a.together)  # a last group moves back
-        known = min(a.together + a.ahead, a.count - start)
+        start = min(group * a.together, a.length - a.together)  # a last group moves back
+        known = min(a.together + a.ahead, a.length - start)
         failure = call(a.resolver.resolve, (arguments, arrays.indices, 0, 0, start, known, rows))
         if failure:
             return failure

@@ -21,7 +21,6 @@ from fastops.cpu.compiler.target import (
     LINE_BYTES,
     PERMUTE_BATCH,
     PERMUTE_BYTES,
-    VECTOR_BYTES,
     WRITE_AHEAD_BYTES,
 )
 from fastops.cpu.compiler.workspace import carver
@@ -98,20 +97,20 @@ def lines() -> Callable[..., int]:
 
 def planes(width: int) -> Callable[..., int]:
     """The new axis lies before another: each class is a comparison with a run of indices."""
-    kind = vector(width)
+    kind = vector(width, LINE_BYTES // width)  # on any processor, to share the cost of the loop
     lanes = kind.lanes
     narrow = vector(1, lanes)
 
     @helper
     def short_runs(a: OneHot, target: int, classes: int, outers: int, on: Vec, off: Vec) -> None:
         """A run is stored as a whole vector, and the next overwrites the excess."""
-        last = scratch(VECTOR_BYTES)
+        last = scratch(LINE_BYTES)
         end = target + outers * a.depth * a.inner * width
         for outer in range(outers):
             run = load(narrow, classes + outer * a.inner)
             for label in range(a.depth):
                 values = select(run == label, on, off)
-                if target + VECTOR_BYTES <= end:
+                if target + LINE_BYTES <= end:
                     write_ahead(target)
                     store(target, values)
                 else:
@@ -146,7 +145,7 @@ def planes(width: int) -> Callable[..., int]:
                     follows = label + 1 < a.depth or size == plane
                     skip = plane - size if follows else -WRITE_AHEAD_BYTES
                     store(target, select(load(narrow, source) == label, on, off))
-                    for i in range(lanes - target % VECTOR_BYTES // width, last, lanes):
+                    for i in range(lanes - target % LINE_BYTES // width, last, lanes):
                         values = select(load(narrow, source + i) == label, on, off)
                         ahead = WRITE_AHEAD_BYTES + skip * (i * width + WRITE_AHEAD_BYTES >= size)
                         write_next(target + i * width, values, streamed, ahead)

@@ -126,8 +126,9 @@ def _lines(plan: OneHotPlan) -> Job:
 
 
 def _planes_cost(plan: OneHotPlan) -> float:
-    """A run takes a whole vector, however short it is."""
-    return plan.outer * plan.depth * max(plan.inner * plan.width / VECTOR_BYTES, 1) * VECTOR_COST
+    """A run takes a whole cache line, however short it is."""
+    run_bytes = max(plan.inner * plan.width, LINE_BYTES)
+    return plan.outer * plan.depth * run_bytes / VECTOR_BYTES * VECTOR_COST
 
 
 def _planes(plan: OneHotPlan) -> Job:

@@ -1,0 +1,58 @@
+"""Copies every second, third or fourth element of long rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastops.cpu.compiler.internals import helper
+from fastops.cpu.compiler.intrinsics import load, prefetch, store
+from fastops.cpu.compiler.simd import vector
+from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
+from fastops.cpu.compiler.transposing import load_plane
+from fastops.cpu.copy.routes import Arrays, Steps
+from fastops.cpu.runtime.status import DONE
+from fastops.cpu.shared.memory import write_ahead
+from fastops.cpu.shared.walker import locate
+
+
+def _mover(width: int, step: int) -> Any:
+    kind, skipped = vector(width), step - 1
+
+    @helper
+    def move(target: int, source: int, size: int, ahead: int) -> None:
+        last = size - VECTOR_BYTES
+        for i in range(0, last, VECTOR_BYTES):
+            for line in range(0, step * VECTOR_BYTES, LINE_BYTES):
+                prefetch(source + step * i + line + ahead)
+            write_ahead(target + i)
+            store(target + i, load_plane(kind, source + step * i, step, 0))
+        # What follows the last element may not be readable, so this vector ends with it.
+        source += step * last - skipped * width
+        for line in range(0, step * VECTOR_BYTES, LINE_BYTES):
+            prefetch(source + line + ahead)
+        store(target + last, load_plane(kind, source, step, skipped))
+
+    return move
+
+
+def steps(width: int) -> Callable[..., int]:
+    two, three, four = (_mover(width, step) for step in (2, 3, 4))
+
+    def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
+        a, arrays = load(Steps, arguments), load(Arrays, operands)
+        for number in range(first, end):
+            tile = locate(a.walk, number)
+            count, rows, _, _ = tile.counts
+            back = max(VECTOR_BYTES // width - count, 0)  # a short last tile moves back
+            source = arrays.x + a.offset + tile.source - back * a.step * width
+            target, size = arrays.result + tile.target - back * width, (count + back) * width
+            for _ in range(rows):
+                if a.step == 2:
+                    two(target, source, size, a.ahead)
+                elif a.step == 3:
+                    three(target, source, size, a.ahead)
+                else:
+                    four(target, source, size, a.ahead)
+                source, target = source + a.row.source, target + a.row.target
+        return DONE
+
+    return run
