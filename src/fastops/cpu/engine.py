@@ -1,5 +1,6 @@
 """Runs plans on the CPU."""
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,8 @@ from fastops.system import cores
 
 if TYPE_CHECKING:
     import fastops.cpu.catalog  # noqa: F401
+
+log = logging.getLogger("fastops")
 
 ROUTES: dict[type[Plan], routes.Routes] = {
     ArgMinMaxPlan: argminmax.ROUTES,
@@ -131,6 +134,8 @@ def run(
     large = plan.total_bytes >= recycling.FRESH_BYTES
     if large and not outs and type(plan) is OneHotPlan and one_hot.prefers_zeros(plan):
         plan = plan.on_zeros
+    if log.isEnabledFor(logging.DEBUG):
+        log.debug("%s takes the route %s on the CPU", plan.operator, route_of(plan))
     results: list[Any] = []
     for _, shape, planned, zeroed in plan.results:
         make = zeros if zeroed else empty

@@ -112,7 +112,6 @@ def _first_on_device(arrays: Inputs) -> Any:
 def _on_cpu(plan: Plan, inputs: Inputs, outs: Outs, dtype: DType | None, reason: str) -> list[Any]:
     if log.isEnabledFor(DEBUG):
         log.debug("%s runs on the CPU: %s", plan.operator, reason)
-        log.debug("%s takes the route %s on the CPU", plan.operator, backends.cpu().route_of(plan))
     compute = backends.cpu().run
     if type(inputs[-1]) is Buckets:
         inputs = (*inputs[:-1], inputs[-1].on(None))
