@@ -87,9 +87,10 @@ class Masked:
         return -math.inf if "float" in self.dtype else int(np.iinfo(self.dtype).min)
 
     def data(self) -> Data:
-        """Half of the places are allowed."""
+        """Half of the places are allowed. None has the value that peers put in the others."""
+        x = random_array(self.shape, self.dtype)
         where = random_array(self.mask or self.shape, "uint8", 1) < 128
-        return random_array(self.shape, self.dtype), where
+        return np.maximum(x, self.lowest + 1, out=x), where
 
     def fastops(self, x: Any, where: Any, **options: Any) -> Call:
         return partial(fo.argmax, x, self.axis, where=where, fill_value=0, **options)

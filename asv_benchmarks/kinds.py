@@ -95,6 +95,20 @@ class Slice:
         return self.view(x).copy()
 
 
+class Paste(Slice):
+    """A copy into the slice, as of a picture into a letterbox."""
+
+    def __str__(self) -> str:
+        return f"into {super().__str__()}"
+
+    def data(self) -> Data:
+        (canvas,) = super().data()
+        return self.view(canvas).copy(), canvas
+
+    def fastops(self, x: Any, canvas: Any, **options: Any) -> Call:
+        return partial(fo.copy, x, out=self.view(canvas), **options)
+
+
 @dataclass(frozen=True)
 class OneHot:
     shape: Shape
@@ -162,6 +176,14 @@ class Lookup:
         rows = order[np.searchsorted(keys[order], lookups).clip(max=len(keys) - 1)]
         hits = keys[rows] == lookups
         return np.where(hits[..., None], values[rows], 0), hits
+
+
+class Find(Lookup):
+    def __str__(self) -> str:
+        return f"find {self.lookups} among {self.keys} {self.key_dtype} keys"
+
+    def fastops(self, lookups: Any, keys: Any, values: Any, **options: Any) -> Call:
+        return partial(fo.HashTable(keys).find, lookups, **options)
 
 
 @dataclass(frozen=True)

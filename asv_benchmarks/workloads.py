@@ -5,7 +5,7 @@ from typing import Any
 from numpy import s_
 
 from .around import Along, Columns, Convert, Count, Masked, Values
-from .kinds import ArgMax, Lookup, OneHot, Pooled, Slice, Take, Text, TopK
+from .kinds import ArgMax, Find, Lookup, OneHot, Paste, Pooled, Slice, Take, Text, TopK
 
 M = 2**20
 FRAME = (1080, 1920, 3)
@@ -81,7 +81,10 @@ ROUTES: list[Any] = [
     ArgMax((16 * M, 5), "uint8", 1),
     ArgMax((8000, 100, 3), "float32", 1),
     Slice((8, 8, 512, 512), "uint8", (), (0, 2, 3, 1)),
+    Paste((8, 640, 640, 3), "uint8", s_[:, :, 140:500]),
     OneHot((1024,), "int64", 50_000),
+    OneHot((4, 256, 256), "uint8", 8, axis=1),
+    Find(M, M, 1),
     Take((4 * M,), 4 * M),
     Take((32, M), M, order=(1, 0)),
     Take((256, 224, 224, 3), 64, "uint8", (0, 3, 1, 2)),
