@@ -173,9 +173,9 @@ def test_a_few_channels_between_pixels_and_planes(ops, count, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
-@pytest.mark.parametrize("step", [2, 3, 4])
+@pytest.mark.parametrize("step", [-1, 2, 3, 4])
 @pytest.mark.parametrize("count", [65, 127, 32_770])
 @pytest.mark.large
 def test_steps_that_end_with_the_array(ops, dtype, step, count):
-    x = np.random.default_rng(0).integers(0, 256, (41, step * (count - 1) + 1)).astype(dtype)
+    x = np.random.default_rng(0).integers(0, 256, (41, abs(step) * (count - 1) + 1)).astype(dtype)
     assert_same(ops.copy(x[:, ::step]), x[:, ::step])

@@ -35,14 +35,29 @@ def test_matches_the_reference(ops, x, name, data):
 
 @given(
     arrays.comparable(most=3000, empty=False),
-    st.sampled_from([(300, 2), (90, 7), (2000, 41), (9, 64), (5, 100, 3), (3, 9000, 2)]),
+    st.sampled_from(
+        [
+            (300, 2),
+            (90, 7),
+            (2000, 41),
+            (9, 64),
+            (5, 100, 3),
+            (3, 9000, 2),
+            (1, 2, 2051),
+            (3, 9, 70),
+            (1, 254, 64),
+        ]
+    ),
     st.sampled_from(NAMES),
     st.sampled_from(["first", "last"]),
     st.data(),
 )
-def test_short_rows_with_one_mask_and_woven_rows(ops, numbers, shape, name, ties, data):
+def test_short_rows_with_one_mask_woven_rows_and_planes(ops, numbers, shape, name, ties, data):
     where = data.draw(arrays.masks(shape[1:]))
-    check(ops, name, np.resize(numbers, shape), 1, where, ties)
+    x = np.resize(numbers, shape)[:, :: data.draw(st.sampled_from([1, 1, -1]))]
+    check(ops, name, x, 1, where, ties)
+    found = getattr(ops, name)(x, 1, ties=ties, where=where, fill_value=-1, dtype="i2")
+    assert_same(found, reference.arg_extreme(name, x, 1, ties, where=where)[1].astype("i2"))
 
 
 @pytest.mark.parametrize("dtype", arrays.COMPARABLE, ids=str)
@@ -91,6 +106,8 @@ def test_a_slice_with_no_candidate(ops):
     x, where = np.array([[1, 2], [3, 4]]), np.array([[True, False], [False, False]])
     with pytest.raises(ValueError, match=r"no candidate.*fill_value"):
         ops.argmin(x, 1, where=where)
+    with pytest.raises(ValueError, match="no candidate"):
+        ops.argmax(np.ones((3, 500), "f4"), 0, where=np.tile(np.arange(500) != 333, (3, 1)))
     assert_same(ops.argmax(x, 1, where=where, fill_value=255, dtype="u1"), np.uint8([0, 255]))
     dates = ops.argmax(x.astype("M8[D]"), 1, where=where, fill_value=-1, return_values=True).values
     assert_same(dates, np.array([1, "NaT"], "M8[D]"))

@@ -43,6 +43,9 @@ def argminmax(ops, draw):
         slab = draw(st.integers(9, 70)), draw(st.integers(2, 5))
         x, axis = np.resize(x, (draw(st.integers(1, 9)), *slab)), 1
     where = draw(st.none() | arrays.masks(x.shape))
+    if draw(st.integers(0, 3)) == 3:  # down planes
+        x, axis = np.resize(x, (draw(st.integers(2, 9)), 70)), 0
+        where = draw(arrays.generators).random(x.shape) < 0.5
     found = ops.argmin(x, axis, ties=ties, where=where, fill_value=-1)
     allowed = where is None or where
     assert_same(found, reference.arg_extreme("argmin", x, axis, ties, where=allowed)[1])
@@ -69,7 +72,7 @@ def copy(ops, draw):
         x = np.ascontiguousarray(
             x.ravel()[: x.size // 3 * 3].reshape(draw(st.sampled_from([(3, -1), (-1, 3)])))
         )
-    view = draw(st.sampled_from([x, x.T, x[..., :: draw(st.integers(2, 4))]]))
+    view = draw(st.sampled_from([x, x.T, x[..., :: draw(st.sampled_from([-1, 2, 3, 4]))]]))
     assert_same(ops.copy(view), view)
 
 

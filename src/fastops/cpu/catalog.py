@@ -5,6 +5,7 @@ import fastops.cpu.argminmax.columns
 import fastops.cpu.argminmax.lanes
 import fastops.cpu.argminmax.long_rows
 import fastops.cpu.argminmax.masked
+import fastops.cpu.argminmax.masked_planes
 import fastops.cpu.argminmax.short_rows
 import fastops.cpu.argminmax.winners
 import fastops.cpu.argminmax.woven

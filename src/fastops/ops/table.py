@@ -101,7 +101,8 @@ class HashTable(Table):
         Raises
         ------
         ValueError
-            If the file is truncated, damaged, of another kind, or from a newer release.
+            If the file is truncated, of another kind or from a newer release, or its header is
+            damaged.
         """
         lazy.files().send_by_reference(cls)
         return cls._of(*lazy.files().load(path))

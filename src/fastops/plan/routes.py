@@ -35,7 +35,7 @@ def only_way(*call: Any) -> float:
 
 
 def general(*call: Any) -> float:
-    """On a device, the cost of a route that is never much worse than this."""
+    """Where cycles are not counted, the cost of a route that is never much worse than this."""
     return 2
 
 

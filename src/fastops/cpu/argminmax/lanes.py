@@ -19,23 +19,26 @@ RUNNING_BYTES = 2 * COLUMN_BYTES
 
 
 def deliver(width: int, floating: bool) -> Callable[..., int]:
-    """Gives 0 for a tile that needs `finish`: a short one, or one with a NaN or a float's zero."""
+    """Gives 0 for a tile that needs `finish`.
+
+    That is a short one, or one with a NaN, a float's zero, or a slice with no candidate.
+    """
     kind = vector(width)
     lanes = kind.lanes
     one, two, four, eight = (vector(index_width, lanes) for index_width in WIDTHS)
 
     @helper
-    def write_indices(target: int, index_width: int, steps: Vec) -> None:
+    def write_indices(target: int, index_width: int, steps: Vec, empty: Vec, fill: int) -> None:
         if index_width == 8:
             for line in range(0, 8 * lanes, LINE_BYTES):
                 write_ahead(target + line)
-            store(target, resize(eight, steps, False))
+            store(target, select(empty, fill, resize(eight, steps, False)))
         elif index_width == 1:
-            store(target, resize(one, steps, False))
+            store(target, select(empty, fill, resize(one, steps, False)))
         elif index_width == 4:
-            store(target, resize(four, steps, False))
+            store(target, select(empty, fill, resize(four, steps, False)))
         else:
-            store(target, resize(two, steps, False))
+            store(target, select(empty, fill, resize(two, steps, False)))
 
     def run(arguments: int, operands: int, target: int, count: int, running: int, down: int) -> int:
         a, arrays = load(Search, arguments), load(Arrays, operands)
@@ -56,9 +59,15 @@ def deliver(width: int, floating: bool) -> Callable[..., int]:
                     value = select(value < 0, (splat(kind, 0) - value) | ~order.magnitude, value)
                 store(arrays.values + (target + i) * width, value - order.bias)
             steps = load(kind, running + COLUMN_BYTES + i * width)
+            empty, indices = steps == -1, arrays.indices + (target + i) * index_width
             if down:
                 steps = splat(kind, a.run.extent - 1) - steps
-            write_indices(arrays.indices + (target + i) * index_width, index_width, steps)
+            if not arrays.where:
+                write_indices(indices, index_width, steps, splat(kind, 0) != 0, 0)
+            elif (a.output.fills and not arrays.values) or not bits(empty):
+                write_indices(indices, index_width, steps, empty, a.output.fill)
+            else:
+                return 0
         return 1
 
     return run

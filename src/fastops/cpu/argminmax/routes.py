@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 from fastops.cpu.argminmax import traversals
 from fastops.cpu.argminmax.jobs import DELIVER, FINISH, MERGE, search_job, with_merge
-from fastops.cpu.argminmax.traversals import MAX_WINNERS, Traversal
+from fastops.cpu.argminmax.traversals import COLUMN_BYTES, MAX_WINNERS, Traversal
 from fastops.cpu.compiler.target import READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.runtime.blocks import attachable
 from fastops.cpu.runtime.launch import Inner, Job, Launch, inner
 from fastops.cpu.runtime.library import Kernel
 from fastops.cpu.shared.elements import EACH_WIDTH, SCORE_FORMATS, STAGE, read_cost
-from fastops.cpu.shared.tiles import Cut, Walk, walk
+from fastops.cpu.shared.tiles import WHOLE, Cut, Walk, walk
 from fastops.plan.argminmax import ArgMinMaxPlan
 from fastops.plan.base import BOOL, remember
 from fastops.plan.ordering import Ordering, ordering
-from fastops.plan.routes import Route, only_way
+from fastops.plan.routes import Route, always, general, pays_if
 from fastops.plan.window import Axis, Window, even_block, in_memory_order, padded, size
 
 KERNELS = {way: Kernel(f"argminmax.{way}.{way}", SCORE_FORMATS) for way in traversals.WAYS}
@@ -176,7 +176,43 @@ def _masked(plan: ArgMinMaxPlan) -> Job | Launch:
     )
 
 
+MASKED_PLANES = Kernel("argminmax.masked_planes.masked_planes", SCORE_FORMATS)
+MAX_PLANES = 254  # that a lane of one byte can count, besides having no candidate
+
+
+class PlaneMask(NamedTuple):
+    kept: Walk  # through the mask, with the search's tiles
+    offset: int
+    run: int
+    hides: int
+
+
+def _has_masked_planes(plan: ArgMinMaxPlan) -> bool:
+    if not (plan.mask and plan.kept and len(plan.reduced) == 1) or plan.ordering.swapped:
+        return False
+    lane, width = plan.kept[-1], plan.ordering.width
+    dense = lane.source == width and plan.mask.kept[-1].source == 1
+    return dense and lane.extent * width >= VECTOR_BYTES and plan.reduced[0].extent <= MAX_PLANES
+
+
+def _masked_planes(plan: ArgMinMaxPlan) -> Job:
+    mask: Any = plan.mask
+    order, lane = plan.ordering, plan.kept[-1]
+    cut = Cut(-1, even_block(lane.extent, min(COLUMN_BYTES // order.width, MAX_WINNERS), 64))
+    chosen = Traversal(2 * read_cost(lane, order), cut, Cut(0, WHOLE), False, in_lanes=True)
+    job = search_job(plan, MASKED_PLANES.address(order.width, order.floating), chosen)
+    own = PlaneMask(walk(mask.kept, [cut]), mask.offset, mask.reduced[0].source, mask.hides)
+    return job._replace(arguments=job.arguments._replace(masking=attachable(own)))
+
+
 ROUTES = (
     *map(_route, KERNELS),
-    Route("argminmax.masked", lambda plan: bool(plan.mask), only_way, _masked, (MASKED, BLEND)),
+    Route(
+        "argminmax.masked_planes",
+        _has_masked_planes,
+        pays_if(always),
+        _masked_planes,
+        (MASKED_PLANES,),
+    ),
+    Route("argminmax.masked", lambda plan: bool(plan.mask), general, _masked, (MASKED, BLEND)),
 )

@@ -173,6 +173,11 @@ def swap_lane_bytes(b: Builder, value: Value) -> Value:
     return llvm_call(b, f"llvm.bswap.{_suffix(value)}", value.type, value)
 
 
+@operation(_wider)
+def reverse_lanes(b: Builder, value: Value) -> Value:
+    return shuffled(b, value, value, list(reversed(range(value.type.count))))
+
+
 @operation(types.int64)
 def highest_lane(b: Builder, value: Value) -> Value:
     name = f"llvm.vector.reduce.smax.{_suffix(value)}"

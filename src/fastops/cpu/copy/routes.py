@@ -367,12 +367,12 @@ def _has_steps(plan: CopyPlan) -> bool:
     if plan.item not in WIDTHS[:3] or not _writes_in_order(plan):
         return False
     extent, source, _ = plan.window[-1]
-    return source / plan.item in (2, 3, 4) and extent * plan.item > VECTOR_BYTES
+    return source / plan.item in (-1, 2, 3, 4) and extent * plan.item > VECTOR_BYTES
 
 
 def _steps_cost(plan: CopyPlan) -> float:
     extent, source, _ = plan.window[-1]
-    return (1 + source / plan.item) / VECTOR_BYTES + 4 / (extent * plan.item)
+    return (1 + abs(source) / plan.item) / VECTOR_BYTES + 4 / (extent * plan.item)
 
 
 def _steps(plan: CopyPlan) -> Job:

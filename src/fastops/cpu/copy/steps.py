@@ -1,11 +1,11 @@
-"""Copies every second, third or fourth element of long rows."""
+"""Copies rows backwards, or their every second, third or fourth element."""
 
 from collections.abc import Callable
 from typing import Any
 
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import load, prefetch, store
-from fastops.cpu.compiler.simd import vector
+from fastops.cpu.compiler.simd import reverse_lanes, vector
 from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.compiler.transposing import load_plane
 from fastops.cpu.copy.routes import Arrays, Steps
@@ -36,6 +36,15 @@ def _mover(width: int, step: int) -> Any:
 
 def steps(width: int) -> Callable[..., int]:
     two, three, four = (_mover(width, step) for step in (2, 3, 4))
+    kind = vector(width)
+
+    @helper
+    def backwards(target: int, source: int, size: int, ahead: int) -> None:
+        for start in range(0, size, VECTOR_BYTES):
+            i = min(start, size - VECTOR_BYTES)
+            prefetch(source - i + ahead)
+            write_ahead(target + i)
+            store(target + i, reverse_lanes(load(kind, source - i - VECTOR_BYTES + width)))
 
     def run(arguments: int, operands: int, space: int, first: int, end: int) -> int:
         a, arrays = load(Steps, arguments), load(Arrays, operands)
@@ -46,7 +55,9 @@ def steps(width: int) -> Callable[..., int]:
             source = arrays.x + a.offset + tile.source - back * a.step * width
             target, size = arrays.result + tile.target - back * width, (count + back) * width
             for _ in range(rows):
-                if a.step == 2:
+                if a.step < 0:
+                    backwards(target, source, size, a.ahead)
+                elif a.step == 2:
                     two(target, source, size, a.ahead)
                 elif a.step == 3:
                     three(target, source, size, a.ahead)

@@ -168,7 +168,8 @@ def gather_job(plan: GatherPlan) -> Job:
     )
     work = size(window[:-1]) * (moving_work(item) + (32 if cached else LINE_BYTES))
     work += count * PROBE_WORK if plan.rows.hashing else 0
-    streams = streaming_pays(piece, nbytes * (1 if cached else 2))
+    source_bytes = plan.rows.bound * abs(plan.source_step) * size(before)
+    streams = streaming_pays(piece, nbytes + min(nbytes, source_bytes))
     return Job(GATHER.address(*item_class(item)), Arrays, arguments, tiles.tiles, work, streams)
 
 

@@ -63,6 +63,7 @@ AHEAD = 96  # elements that are on their way, to cover the latency of memory
 UNFETCHED_BYTES = 4 << 20  # with up to this much source and indices, prefetching gains nothing
 REUSES = 16  # where each line is read this often, only the current run has to be cached
 MAX_RUNS = 8  # that share a block of resolved indices
+FEW_PICKS = 8
 DIRECT_TYPES = ["uint8", "int32", "int64"]  # the usual indices; others are widened first
 
 ELEMENTS = Kernel(
@@ -102,10 +103,17 @@ def _has_elements(plan: GatherPlan) -> bool:
     )
 
 
+def _fetched_bytes(run_bytes: int, picks: int) -> int:
+    """Where most lines of a run are read, it streams in faster than its misses would bring it."""
+    return run_bytes * (0 < run_bytes <= min(2 * picks * LINE_BYTES, L1_BYTES // 3))
+
+
 def _elements_cost(plan: GatherPlan) -> float:
     """For many runs, few indices or ones to convert are better resolved once, as a gather does."""
-    if plan.rows.along:
-        return gather_cost(plan) * 0.5
+    if along := plan.rows.along:  # only a gather prefetches a few picks from a long run
+        count = padded(along.starts, 1)[-1].extent
+        sparse = count < FEW_PICKS and not _fetched_bytes(plan.rows.limit * along.step, count)
+        return gather_cost(plan) * (2 if sparse else 0.5)
     repeatable = plan.rows.indices.length > BLOCK and _in_place(plan.rows.indices)
     apart = all(abs(axis.source) > abs(plan.source_step) for axis in plan.outer)
     return gather_cost(plan) * (0.5 if apart and (not plan.outer or repeatable) else 2)
@@ -120,9 +128,7 @@ def _elements(plan: GatherPlan) -> Job:
     alike = replace(plan, rows=plan.rows._replace(along=None), source_step=along.step)
     block = even_block(count, BLOCK, 64)
     job = _from_runs(alike, runs, range(count), block, BLOCK // max(count, 1))
-    run_bytes = plan.rows.limit * along.step
-    # Where most lines of a run are read, it streams in faster than its misses would bring it.
-    fetched = run_bytes * (0 < run_bytes <= min(2 * count * LINE_BYTES, L1_BYTES // 3))
+    fetched = _fetched_bytes(plan.rows.limit * along.step, count)
     return job._replace(arguments=job.arguments._replace(own_indices=True, fetched=fetched))
 
 
