@@ -40,16 +40,15 @@ def deliver(width: int, floating: bool) -> Callable[..., int]:
         else:
             store(target, select(empty, fill, resize(two, steps, False)))
 
-    def run(arguments: int, operands: int, target: int, count: int, running: int, down: int) -> int:
-        a, arrays = load(Search, arguments), load(Arrays, operands)
+    @helper
+    def write(
+        a: Search, arrays: Arrays, target: int, count: int, running: int, down: int, plain: bool
+    ) -> int:
         order, index_width = a.ordering, a.output.index_width
-        target += a.output.result_offset
-        if count < lanes:
-            return 0
         for start in range(0, count, lanes):
             i = min(start, count - lanes)
             score = load(kind, running + i * width)
-            if a.output.skips_nan and bits(score == order.nan_score):
+            if not plain and a.output.skips_nan and bits(score == order.nan_score):
                 return 0
             if arrays.values:
                 value = score ^ order.flip
@@ -60,14 +59,23 @@ def deliver(width: int, floating: bool) -> Callable[..., int]:
                 store(arrays.values + (target + i) * width, value - order.bias)
             steps = load(kind, running + COLUMN_BYTES + i * width)
             empty, indices = steps == -1, arrays.indices + (target + i) * index_width
-            if down:
+            if not plain and down:
                 steps = splat(kind, a.run.extent - 1) - steps
-            if not arrays.where:
+            if plain or not arrays.where:
                 write_indices(indices, index_width, steps, splat(kind, 0) != 0, 0)
             elif (a.output.fills and not arrays.values) or not bits(empty):
                 write_indices(indices, index_width, steps, empty, a.output.fill)
             else:
                 return 0
         return 1
+
+    def run(arguments: int, operands: int, target: int, count: int, running: int, down: int) -> int:
+        a, arrays = load(Search, arguments), load(Arrays, operands)
+        target += a.output.result_offset
+        if count < lanes:
+            return 0
+        if a.output.skips_nan or arrays.where or down:
+            return write(a, arrays, target, count, running, down, False)
+        return write(a, arrays, target, count, running, down, True)  # a loop with fewer branches
 
     return run

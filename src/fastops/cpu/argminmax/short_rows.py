@@ -40,7 +40,7 @@ def _pixel_searcher(width: int, floating: bool, length: int) -> Any:
     step = length * VECTOR_BYTES
 
     @helper
-    def search(a: Search, source: int, size: int, running: int) -> None:
+    def scan(a: Search, source: int, size: int, running: int, from_end: bool) -> None:
         columns = scratch(step)
         for at in range(running, running + size, VECTOR_BYTES):
             for line in range(0, step, LINE_BYTES):
@@ -49,11 +49,18 @@ def _pixel_searcher(width: int, floating: bool, length: int) -> Any:
             best, found = scores_of(load(kind, columns), a.ordering), splat(kind, 0)
             for j in range(1, length):
                 score = scores_of(load(kind, columns + j * VECTOR_BYTES), a.ordering)
-                found = select(score >= best if a.from_end else score > best, j, found)
+                found = select(score >= best if from_end else score > best, j, found)
                 best = maximum(best, score)
             store(at, best)
             store(at + COLUMN_BYTES, found)
             source += step
+
+    @helper
+    def search(a: Search, source: int, size: int, running: int) -> None:
+        if a.from_end:  # as a constant, it costs no branch
+            scan(a, source, size, running, True)
+        else:
+            scan(a, source, size, running, False)
 
     return search
 

@@ -25,7 +25,13 @@ def _biased_scores(value: Vec, order: Ordering) -> Vec:
 def _float_scores(value: Vec, order: Ordering) -> Vec:
     magnitude = value & order.magnitude
     score = select(value < 0, (magnitude ^ -1) + 1, magnitude) ^ order.flip
-    return select(below(order.infinity, magnitude), order.nan_score, score)
+    return select(magnitude > order.infinity, order.nan_score, score)
+
+
+@helper
+def _bool_scores(value: Vec, order: Ordering) -> Vec:
+    """Bools are the only floats of one byte."""
+    return select(value == 0, value ^ order.flip, order.nan_score)
 
 
 @helper
@@ -35,7 +41,9 @@ def _unsigned_maximum(x: Vec, y: Vec) -> Vec:
 
 def scorer(width: int, floating: bool) -> Any:
     """`scores_of(value, ordering)` turns a vector of elements into scores."""
-    return _float_scores if floating else _biased_scores if width == 8 else _integer_scores
+    if floating:
+        return _float_scores if width > 1 else _bool_scores
+    return _biased_scores if width == 8 else _integer_scores
 
 
 @cache
