@@ -44,7 +44,7 @@ class FirstCall:
 
 
 class ChangingShapes:
-    """Memory is flat if the peak after a million shapes is that after ten thousand."""
+    """Every cache is bounded, so the peak after a million shapes is not far above the other."""
 
     timeout = 600
 

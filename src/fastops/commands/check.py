@@ -123,7 +123,7 @@ def _placements() -> dict[str, Callable[[Any], Any]]:
 
 def main() -> int:
     placements = _placements()
-    print("A first run compiles each kernel, which takes a second or two.")
+    print("A first run compiles each kernel, which takes a few seconds.")
     print(f"{'':34}{'back end':10}{'fastops':>10}{'NumPy':>12}")
     failures = 0
     for check in checks():
