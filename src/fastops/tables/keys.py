@@ -47,12 +47,17 @@ def all_missing(column: Column) -> Lookups:
 
 class IntegerKeys:
     def __init__(
-        self, key_type: KeyType, keys: Any, hashing: Hashing | None = None, host_buckets: Any = None
+        self,
+        key_type: KeyType,
+        keys: Any,
+        hashing: Hashing | None = None,
+        host_buckets: Any = None,
+        operator: str = "HashTable",
     ) -> None:
         """The index is built when it is needed, unless it is given."""
         self.type, self.keys, self.count = key_type, keys, keys.shape[0]
         self.hashing = hashing or hashing_for(self.count, keys.dtype.kind == "i")
-        build = plan_build("HashTable", keys.shape, keys.strides, keys.dtype, self.hashing)
+        build = plan_build(operator, keys.shape, keys.strides, keys.dtype, self.hashing)
         self.buckets = Buckets(build, keys, host_buckets)
         self._short_cut: tuple[Hashing, tuple[Buckets]] | None = None
 

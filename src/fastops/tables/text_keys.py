@@ -173,5 +173,5 @@ def keys_of(operator: str, column: Column) -> IntegerKeys | TextKeys:
     key_type = type_of(column)
     keys = key_type.indexed(operator, "keys", column).values
     if not key_type.is_text:
-        return IntegerKeys(key_type, keys)
+        return IntegerKeys(key_type, keys, operator=operator)
     return indexed(operator, key_type, strings.packed(operator, text.encoded(keys, None)))
