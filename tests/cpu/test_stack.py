@@ -43,7 +43,11 @@ def tour():
     fo.bincount(image, 9), fo.bincount(image, 99), fo.bincount(image[:9], 9, 0)
     fo.take_along_axis(x[:9], ids[None, :1024] % 9, 0)
     fo.take_along_axis(x, ids[:1024, None]), fo.copy(image.transpose(2, 0, 1))
-    fo.argmax(image, 1), fo.argmax(x[:9], 0, where=x[:9] > 0.5), fo.copy(x[:, ::2])
+    (
+        fo.argmax(x.reshape(-1, 128, 2), 1),
+        fo.argmax(x[:9], 0, where=x[:9] > 0.5, fill_value=0),
+        fo.copy(x[:, ::2]),
+    )
     fo.top_k(x, 500)
     fo.top_k(x.reshape(-1, 8), 2)
     for _ in range(3):
