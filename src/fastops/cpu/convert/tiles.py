@@ -6,7 +6,7 @@ from fastops.cpu.compiler.intrinsics import call, load
 from fastops.cpu.compiler.workspace import carver
 from fastops.cpu.convert.routes import STAGED_BYTES, Arrays, Tiles
 from fastops.cpu.copy.inner import run_copy
-from fastops.cpu.copy.routes import TRANSPOSE_SCRATCH
+from fastops.cpu.copy.turning import TRANSPOSE_SCRATCH
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.walker import locate
 

@@ -8,7 +8,8 @@ from fastops.cpu.compiler.intrinsics import load, prefetch, prefetch_to_write
 from fastops.cpu.compiler.simd import vector
 from fastops.cpu.compiler.target import LINE_BYTES, READ_AHEAD_BYTES, VECTOR_BYTES
 from fastops.cpu.compiler.transposing import unzip_pixels, zip_planes
-from fastops.cpu.copy.routes import Arrays, Channels
+from fastops.cpu.copy.jobs import Arrays
+from fastops.cpu.copy.turning import Channels
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.walker import locate
 

@@ -2,7 +2,7 @@
 
 from fastops.cpu.compiler.internals import helper
 from fastops.cpu.compiler.intrinsics import call, scratch, store
-from fastops.cpu.copy.routes import Arrays
+from fastops.cpu.copy.jobs import Arrays
 from fastops.cpu.runtime.launch import Inner
 
 

@@ -7,7 +7,8 @@ from fastops.cpu.compiler.intrinsics import load, prefetch, scratch
 from fastops.cpu.compiler.simd import vector
 from fastops.cpu.compiler.target import LINE_BYTES
 from fastops.cpu.compiler.transposing import load_planes, store_pixels
-from fastops.cpu.copy.routes import Arrays, Interleave
+from fastops.cpu.copy.jobs import Arrays
+from fastops.cpu.copy.turning import Interleave
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.memory import copy_bytes, write_ahead
 from fastops.cpu.shared.walker import locate

@@ -2,17 +2,12 @@
 
 from collections.abc import Callable
 
-from fastops.cpu.compiler.intrinsics import (
-    load,
-)
+from fastops.cpu.compiler.intrinsics import load
 from fastops.cpu.compiler.target import LINE_BYTES
-from fastops.cpu.copy.routes import Arrays, Items
+from fastops.cpu.copy.jobs import Arrays
+from fastops.cpu.copy.routes import Items
 from fastops.cpu.runtime.status import DONE
-from fastops.cpu.shared.memory import (
-    mover,
-    prefetch_range,
-    strided_mover,
-)
+from fastops.cpu.shared.memory import mover, prefetch_range, strided_mover
 from fastops.cpu.shared.streaming import stream_all
 from fastops.cpu.shared.walker import locate
 

@@ -16,21 +16,13 @@ from fastops.cpu.compiler.intrinsics import (
     store,
     word,
 )
-from fastops.cpu.compiler.simd import (
-    Vec,
-    below,
-    permute,
-    select,
-    vector,
-)
+from fastops.cpu.compiler.simd import Vec, below, permute, select, vector
 from fastops.cpu.compiler.target import PERMUTE_BATCH, PERMUTE_BYTES
+from fastops.cpu.copy.jobs import Arrays
 from fastops.cpu.copy.patterns import MAX_SHUFFLE_LOADS
-from fastops.cpu.copy.routes import Arrays, Shuffle
+from fastops.cpu.copy.routes import Shuffle
 from fastops.cpu.runtime.status import DONE
-from fastops.cpu.shared.memory import (
-    copy_bytes,
-    part_storer,
-)
+from fastops.cpu.shared.memory import copy_bytes, part_storer
 from fastops.cpu.shared.walker import locate
 
 TABLES_BYTES = 2 * PERMUTE_BYTES * MAX_SHUFFLE_LOADS

@@ -8,7 +8,8 @@ from fastops.cpu.compiler.intrinsics import load, prefetch, store
 from fastops.cpu.compiler.simd import reverse_lanes, vector
 from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.compiler.transposing import load_plane
-from fastops.cpu.copy.routes import Arrays, Steps
+from fastops.cpu.copy.jobs import Arrays
+from fastops.cpu.copy.routes import Steps
 from fastops.cpu.runtime.status import DONE
 from fastops.cpu.shared.memory import write_ahead
 from fastops.cpu.shared.walker import locate

@@ -3,31 +3,15 @@
 from collections.abc import Callable
 
 from fastops.cpu.compiler.internals import helper
-from fastops.cpu.compiler.intrinsics import (
-    call,
-    load,
-    prefetch,
-    prefetch_to_write,
-    scratch,
-)
-from fastops.cpu.compiler.simd import (
-    vector,
-)
+from fastops.cpu.compiler.intrinsics import call, load, prefetch, prefetch_to_write, scratch
+from fastops.cpu.compiler.simd import vector
 from fastops.cpu.compiler.target import LINE_BYTES, VECTOR_BYTES
 from fastops.cpu.compiler.transposing import load_transposed, store_rows
 from fastops.cpu.compiler.workspace import carver
-from fastops.cpu.copy.routes import (
-    TRANSPOSE_SCRATCH,
-    TRANSPOSED_WIDTHS,
-    Arrays,
-    Transpose,
-)
+from fastops.cpu.copy.jobs import Arrays
+from fastops.cpu.copy.turning import TRANSPOSE_SCRATCH, TRANSPOSED_WIDTHS, Transpose
 from fastops.cpu.runtime.status import DONE
-from fastops.cpu.shared.memory import (
-    copy_bytes,
-    part_storer,
-    prefetch_range,
-)
+from fastops.cpu.shared.memory import copy_bytes, part_storer, prefetch_range
 from fastops.cpu.shared.walker import locate
 
 SOURCE_AHEAD_BYTES = 2 * LINE_BYTES

@@ -10,7 +10,7 @@ from fastops.cpu.compiler.simd import Vec, lane_numbers, lane_sum, resize, selec
 from fastops.cpu.compiler.target import VECTOR_BYTES
 from fastops.cpu.compiler.workspace import carver
 from fastops.cpu.copy.inner import run_copy
-from fastops.cpu.copy.routes import TRANSPOSE_SCRATCH
+from fastops.cpu.copy.turning import TRANSPOSE_SCRATCH
 from fastops.cpu.count.routes import COMPARED_BLOCK, MAX_COMPARED, VOTE_BYTES, Arrays, Count, Source
 from fastops.cpu.count.tally import write_counts
 from fastops.cpu.runtime.status import BAD_DATA, DONE

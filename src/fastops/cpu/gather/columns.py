@@ -11,7 +11,7 @@ from fastops.cpu.compiler.intrinsics import (
     scratch,
     store,
 )
-from fastops.cpu.copy.routes import Arrays as CopyArrays
+from fastops.cpu.copy.jobs import Arrays as CopyArrays
 from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import Transposes
 from fastops.cpu.runtime.status import DONE, NO_MEMORY

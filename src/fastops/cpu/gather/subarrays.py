@@ -7,8 +7,8 @@ from fastops.cpu.compiler.intrinsics import call, load, quotient, scratch, store
 from fastops.cpu.compiler.target import VECTOR_BYTES
 from fastops.cpu.compiler.workspace import carver
 from fastops.cpu.copy.inner import run_copy
-from fastops.cpu.copy.routes import TRANSPOSE_SCRATCH
-from fastops.cpu.copy.routes import Arrays as CopyArrays
+from fastops.cpu.copy.jobs import Arrays as CopyArrays
+from fastops.cpu.copy.turning import TRANSPOSE_SCRATCH
 from fastops.cpu.gather.loops import Arrays
 from fastops.cpu.gather.routes import GATHERED_BYTES, Subarrays
 from fastops.cpu.runtime.status import DONE
