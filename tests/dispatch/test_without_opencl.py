@@ -21,7 +21,9 @@ CODE = """
     info.main()
 """
 NO_DRIVER = """
-    import pyopencl, unittest.mock
+    import unittest.mock, warnings
+    with warnings.catch_warnings(action="ignore"):  # free-threaded Python warns of this import
+        import pyopencl
     pyopencl.get_platforms = unittest.mock.Mock(side_effect=pyopencl.LogicError("NOT_FOUND"))
 """
 
@@ -59,3 +61,15 @@ def test_the_environment_chooses_the_back_end_and_device(opencl):
     assert "argmax runs with OpenCL" in run(code, FASTOPS_BACKEND="opencl")
     assert "chooses no device" in run(code, FASTOPS_BACKEND="opencl", PYOPENCL_CTX="nowhere")
     assert "PYOPENCL_CTX=" in finish(start("-m", "fastops", "info"))
+
+
+def test_auto_leaves_the_gil_off():
+    code = """
+        import sys, exercise, fastops as fo
+        from fastops.dispatch import choice
+        choice.OFFLOAD_INDEX_BYTES = choice.OFFLOAD_LOOKUPS = 0
+        sys._is_gil_enabled = lambda: False
+        fo.set_num_threads(1)
+        print(exercise.everything(), "pyopencl" in sys.modules)
+    """
+    assert run(code).split() == ["right", "False"]

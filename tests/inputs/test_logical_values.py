@@ -340,6 +340,7 @@ def test_values_that_offer_only_dlpack_are_copied():
     assert table.lookup([1]).values == 1
 
 
+@pytest.mark.linux
 def test_a_subnormal_default_outlasts_a_mode_that_flushes_it():
     code = """
         import ctypes, platform, numpy as np, fastops as fo

@@ -1,6 +1,7 @@
 """Chooses the back end for a call, and runs the plan there."""
 
 import os
+import sys
 from functools import cache, partial
 from logging import DEBUG, getLogger
 from typing import Any
@@ -180,6 +181,8 @@ def _offload_pays(rows: Rows, reach: int) -> bool:
 
 @cache
 def _why_no_accelerator() -> str | None:
+    if not getattr(sys, "_is_gil_enabled", lambda: True)() and "pyopencl" not in sys.modules:
+        return "importing PyOpenCL would turn the GIL on"
     try:
         return None if backends.opencl().has_accelerator() else "the OpenCL device is a CPU"
     except BackendError as error:

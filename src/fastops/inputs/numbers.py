@@ -60,7 +60,12 @@ def joined(arrays: Sequence[Any]) -> Any:
         raise RefusalError(TypeError, f"mixes {names}; cast its parts to one dtype first") from None
     for array in (array for array in arrays if array.dtype != common):
         if common.kind in "Mm":
-            again = array.astype(common).astype(array.dtype)
+            try:
+                again = array.astype(common).astype(array.dtype)
+            except OverflowError:  # NumPy 2.4 wraps around instead
+                raise _would_change(
+                    array.flat[abs(array.astype(np.int64)).argmax()], common
+                ) from None
             if len(changed := array[again.astype(np.int64) != array.astype(np.int64)]):
                 raise _would_change(changed[0], common)
         elif _large(array, array.astype(common)):

@@ -20,17 +20,19 @@ def _mover(width: int, step: int) -> Any:
 
     @helper
     def move(target: int, source: int, size: int, ahead: int) -> None:
+        # Each load but the first ends with a wanted element. What follows may not be readable, and
+        # LLVM trims a load with an unused end to a size that Arm moves lane by lane.
         last = size - VECTOR_BYTES
-        for i in range(0, last, VECTOR_BYTES):
+        for start in range(0, size, VECTOR_BYTES):
+            i = min(start, last)
             for line in range(0, step * VECTOR_BYTES, LINE_BYTES):
                 prefetch(source + step * i + line + ahead)
             write_ahead(target + i)
-            store(target + i, load_plane(kind, source + step * i, step, 0))
-        # What follows the last element may not be readable, so this vector ends with it.
-        source += step * last - skipped * width
-        for line in range(0, step * VECTOR_BYTES, LINE_BYTES):
-            prefetch(source + line + ahead)
-        store(target + last, load_plane(kind, source, step, skipped))
+            if i or not last:
+                values = load_plane(kind, source + step * i - skipped * width, step, skipped)
+            else:
+                values = load_plane(kind, source, step, 0)
+            store(target + i, values)
 
     return move
 
