@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import fastops as fo
+from asv_benchmarks.forcing import forced
 from fastops.cpu import engine
 from fastops.cpu.compiler import internals, intrinsics, workspace
 from fastops.cpu.runtime import library
@@ -41,13 +42,12 @@ def tour():
     fo.take_along_axis(x, ids[:10_240].reshape(1024, 10)), fo.one_hot(image, [9, 9, 9])
     fo.argmax(x, 0, where=x > 0.5), fo.argmax(x, 1, where=x > 0.5)
     fo.bincount(image, 9), fo.bincount(image, 99), fo.bincount(image[:9], 9, 0)
-    fo.take_along_axis(x[:9], ids[None, :1024] % 9, 0)
+    with forced("cpu", "gather.planes"):  # whether these two pay depends on the vector width
+        fo.take_along_axis(x[:9], ids[None, :1024] % 9, 0)
+    with forced("cpu", "argminmax.woven"):
+        fo.argmax(x.reshape(-1, 128, 2), 1)
     fo.take_along_axis(x, ids[:1024, None]), fo.copy(image.transpose(2, 0, 1))
-    (
-        fo.argmax(x.reshape(-1, 128, 2), 1),
-        fo.argmax(x[:9], 0, where=x[:9] > 0.5, fill_value=0),
-        fo.copy(x[:, ::2]),
-    )
+    fo.argmax(x[:9], 0, where=x[:9] > 0.5, fill_value=0), fo.copy(x[:, ::2])
     fo.top_k(x, 500)
     fo.top_k(x.reshape(-1, 8), 2)
     for _ in range(3):
