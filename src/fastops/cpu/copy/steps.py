@@ -19,20 +19,25 @@ def _mover(width: int, step: int) -> Any:
     kind, skipped = vector(width), step - 1
 
     @helper
+    def fetch(source: int) -> None:
+        for line in range(0, step * VECTOR_BYTES, LINE_BYTES):
+            prefetch(source + line)
+
+    @helper
     def move(target: int, source: int, size: int, ahead: int) -> None:
         # Each load but the first ends with a wanted element. What follows may not be readable, and
         # LLVM trims a load with an unused end to a size that Arm moves lane by lane.
-        last = size - VECTOR_BYTES
-        for start in range(0, size, VECTOR_BYTES):
-            i = min(start, last)
-            for line in range(0, step * VECTOR_BYTES, LINE_BYTES):
-                prefetch(source + step * i + line + ahead)
+        last, early = size - VECTOR_BYTES, source - skipped * width
+        if last:
+            fetch(source + ahead)
+            write_ahead(target)
+            store(target, load_plane(kind, source, step, 0))
+        for i in range(VECTOR_BYTES, last, VECTOR_BYTES):
+            fetch(source + step * i + ahead)
             write_ahead(target + i)
-            if i or not last:
-                values = load_plane(kind, source + step * i - skipped * width, step, skipped)
-            else:
-                values = load_plane(kind, source, step, 0)
-            store(target + i, values)
+            store(target + i, load_plane(kind, early + step * i, step, skipped))
+        fetch(source + step * last + ahead)
+        store(target + last, load_plane(kind, early + step * last, step, skipped))
 
     return move
 
